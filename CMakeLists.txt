@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(thaw VERSION 0.1.0 LANGUAGES C CXX)
+
+option(THAW_BUILD_TESTS "Build the C++ tests" ON)
+
+find_package(absl REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/Components.cmake)
+
+# In the order of the layers: each folder may use those before it.
+add_subdirectory(core)
+add_subdirectory(graph)
+add_subdirectory(kernels)
+add_subdirectory(runtime)
+
+if(THAW_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,62 @@
+# Compiler settings, and the two functions that every folder's CMakeLists.txt uses.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# -O3 would double the build for little: the loops that matter are written with Highway.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+add_compile_options(
+  -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
+  -fwrapv  # A model's integers wrap, as they do in TensorFlow.
+  -fno-math-errno -ffunction-sections -fdata-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 raises the last two falsely inside std::string and std::optional.
+  add_compile_options(-fvect-cost-model=cheap -Wno-restrict -Wno-maybe-uninitialized)
+endif()
+add_link_options(LINKER:--gc-sections)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # These settings let ccache work with a precompiled header, and across checkouts.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+      CCACHE_PCH_EXTSUM=1 ${CCACHE})
+endif()
+
+# The headers of other projects that nearly every file needs, compiled once.
+set(common_headers
+    <algorithm> <array> <atomic> <bit> <cmath> <complex> <cstring> <deque> <functional> <limits>
+    <map> <memory> <mutex> <numeric> <optional> <set> <shared_mutex> <span> <string> <vector>
+    <absl/functional/function_ref.h> <absl/status/status.h> <absl/status/statusor.h>)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/common_headers.cc CONTENT "")
+add_library(thaw_common_headers OBJECT ${PROJECT_BINARY_DIR}/common_headers.cc)
+target_precompile_headers(thaw_common_headers PRIVATE ${common_headers})
+# GCC's output for one header differs from run to run; ccache hashes this file instead.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/thaw_common_headers.dir/cmake_pch.hxx.gch.sum
+     CONTENT "${common_headers} ${CMAKE_CXX_COMPILER_VERSION} @absl_VERSION@" @ONLY)
+
+# thaw_component(NAME [LIBRARY...]) builds the .cc files of the current folder as thaw_NAME.
+function(thaw_component name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_library(thaw_${name} STATIC ${sources})
+  target_include_directories(thaw_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(thaw_${name} PUBLIC ${ARGN})
+  target_precompile_headers(thaw_${name} REUSE_FROM thaw_common_headers)
+endfunction()
+
+# thaw_tests(NAME [LIBRARY...]) builds the .cc files of the current folder as NAME_test.
+function(thaw_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE GTest::gmock_main ${ARGN})
+  target_compile_options(${name}_test PRIVATE -O0)  # Optimising GoogleTest's macros is slow.
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()

@@ -1,0 +1,1 @@
+thaw_component(core absl::status absl::statusor absl::strings Threads::Threads)

@@ -1,0 +1,185 @@
+#include "core/allocator.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstdlib>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace thaw::impl {
+namespace {
+
+#if defined(__SANITIZE_ADDRESS__)
+constexpr bool kRecycles = false;  // Recycling would hide overruns and use after free.
+#else
+constexpr bool kRecycles = true;
+#endif
+
+// Sizes are rounded up to one of four steps between powers of two, which wastes under a quarter.
+constexpr int kStepBits = 2;
+constexpr size_t kSmallest = kAlignment << kStepBits;
+
+constexpr int ClassOf(size_t bytes) {
+  if (bytes <= kSmallest) return 0;
+  const int shift = static_cast<int>(std::bit_width(bytes - 1)) - 1 - kStepBits;
+  const auto step = static_cast<int>((bytes - 1) >> shift) - (1 << kStepBits);
+  return ((shift - std::countr_zero(kAlignment)) << kStepBits) + step + 1;
+}
+
+constexpr size_t BytesOf(int size_class) {
+  const size_t steps = (1 << kStepBits) + (size_class & ((1 << kStepBits) - 1));
+  return (steps * kAlignment) << (size_class >> kStepBits);
+}
+
+static_assert(BytesOf(ClassOf(257)) == 320 && BytesOf(ClassOf(512)) == 512);
+
+constexpr size_t kLargestSmall = size_t{64} << 10;
+constexpr int kSmallClasses = ClassOf(kLargestSmall) + 1;
+
+// Small blocks, kept by the thread that freed them, so that no lock is taken.
+class ThreadCache {
+ public:
+  ~ThreadCache() {
+    for (int size_class = 0; size_class < kSmallClasses; ++size_class) {
+      while (void* block = Pop(size_class)) std::free(block);
+    }
+    room_ = 0;  // Destructors that run after this one free directly.
+  }
+
+  void* Pop(int size_class) {
+    void* block = heads_[size_class];
+    if (block == nullptr) return nullptr;
+    heads_[size_class] = *static_cast<void**>(block);
+    room_ += BytesOf(size_class);
+    return block;
+  }
+
+  bool Push(int size_class, void* block) {
+    if (room_ < BytesOf(size_class)) return false;
+    room_ -= BytesOf(size_class);
+    *static_cast<void**>(block) = std::exchange(heads_[size_class], block);
+    return true;
+  }
+
+ private:
+  std::array<void*, kSmallClasses> heads_ = {};
+  size_t room_ = size_t{8} << 20;
+};
+
+thread_local ThreadCache thread_cache;
+
+// Large blocks come straight from the kernel. The pool never keeps more than
+// was once in use at the same time, and forgets the oldest blocks first.
+class LargePool {
+ public:
+  void* Allocate(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    void* block = TakeKept(bytes);
+    if (block == nullptr) block = Map(bytes);
+    if (block == nullptr) return nullptr;
+    in_use_ += bytes;
+    peak_ = std::max(peak_, in_use_);
+    return block;
+  }
+
+  void Free(void* block, size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    in_use_ -= bytes;
+    kept_.push_back({block, bytes});
+    kept_bytes_ += bytes;
+    while (kept_bytes_ > peak_ || kept_.size() > kMostBlocks) DropOldest();
+  }
+
+  void Trim() {
+    const std::lock_guard lock(mutex_);
+    while (!kept_.empty()) DropOldest();
+    peak_ = in_use_;
+  }
+
+ private:
+  struct Block {
+    void* start;
+    size_t bytes;
+  };
+  static constexpr size_t kMostBlocks = 2048;  // Bounds the search.
+
+  static void* Map(size_t bytes) {
+    static const size_t kMemory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
+    if (bytes > kMemory) return nullptr;
+    void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) return nullptr;
+    constexpr size_t kHugePage = size_t{2} << 20;
+    if (bytes >= kHugePage) madvise(block, bytes, MADV_HUGEPAGE);  // Weights outrun the TLB.
+    return block;
+  }
+
+  void* TakeKept(size_t bytes) {
+    const auto found = std::find_if(kept_.rbegin(), kept_.rend(),
+                                    [bytes](const Block& block) { return block.bytes == bytes; });
+    if (found == kept_.rend()) return nullptr;
+    void* start = found->start;
+    kept_.erase(std::next(found).base());
+    kept_bytes_ -= bytes;
+    return start;
+  }
+
+  void DropOldest() {
+    munmap(kept_.front().start, kept_.front().bytes);
+    kept_bytes_ -= kept_.front().bytes;
+    kept_.erase(kept_.begin());
+  }
+
+  std::mutex mutex_;
+  std::vector<Block> kept_;
+  size_t kept_bytes_ = 0;
+  size_t in_use_ = 0;
+  size_t peak_ = 0;
+};
+
+class RecyclingAllocator final : public Allocator {
+ public:
+  void* Allocate(size_t bytes) override {
+    if (bytes > (SIZE_MAX >> 2)) return nullptr;
+    if (!kRecycles) {
+      void* block = nullptr;
+      return posix_memalign(&block, kAlignment, bytes) == 0 ? block : nullptr;
+    }
+    const int size_class = ClassOf(bytes);
+    if (size_class >= kSmallClasses) return large_.Allocate(BytesOf(size_class));
+    void* block = thread_cache.Pop(size_class);
+    return block != nullptr ? block : std::aligned_alloc(kAlignment, BytesOf(size_class));
+  }
+
+  void Free(void* block, size_t bytes) override {
+    const int size_class = ClassOf(bytes);
+    if (kRecycles && size_class >= kSmallClasses) {
+      large_.Free(block, BytesOf(size_class));
+    } else if (!kRecycles || !thread_cache.Push(size_class, block)) {
+      std::free(block);
+    }
+  }
+
+  void Trim() { large_.Trim(); }
+
+ private:
+  LargePool large_;
+};
+
+RecyclingAllocator& TheAllocator() {
+  static auto* allocator = new RecyclingAllocator;  // Tensors may outlive static destruction.
+  return *allocator;
+}
+
+}  // namespace
+
+Allocator& HostAllocator() { return TheAllocator(); }
+
+void TrimHostAllocator() { TheAllocator().Trim(); }
+
+}  // namespace thaw::impl

@@ -1,0 +1,9 @@
+set(families
+    activation array audio checkpoint containers control ctc image linalg math nn
+    parsing product quantized random rnn sparse state strings)
+
+thaw_component(kernels thaw_core)
+foreach(family IN LISTS families)
+  add_subdirectory(${family})
+  target_link_libraries(thaw_kernels PRIVATE thaw_${family}_ops)
+endforeach()

@@ -1,0 +1,1 @@
+thaw_component(activation_ops thaw_core)

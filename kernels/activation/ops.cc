@@ -1,0 +1,7 @@
+#include "kernels/activation/ops.h"
+
+namespace thaw::impl {
+
+void RegisterActivationOps(Registry& /*registry*/) {}
+
+}  // namespace thaw::impl

@@ -1,0 +1,1 @@
+thaw_component(array_ops thaw_core)

@@ -1,0 +1,7 @@
+#include "kernels/audio/ops.h"
+
+namespace thaw::impl {
+
+void RegisterAudioOps(Registry& /*registry*/) {}
+
+}  // namespace thaw::impl

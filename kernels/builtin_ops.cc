@@ -1,0 +1,47 @@
+#include "kernels/builtin_ops.h"
+
+#include "kernels/activation/ops.h"
+#include "kernels/array/ops.h"
+#include "kernels/audio/ops.h"
+#include "kernels/checkpoint/ops.h"
+#include "kernels/containers/ops.h"
+#include "kernels/control/ops.h"
+#include "kernels/ctc/ops.h"
+#include "kernels/image/ops.h"
+#include "kernels/linalg/ops.h"
+#include "kernels/math/ops.h"
+#include "kernels/nn/ops.h"
+#include "kernels/parsing/ops.h"
+#include "kernels/product/ops.h"
+#include "kernels/quantized/ops.h"
+#include "kernels/random/ops.h"
+#include "kernels/rnn/ops.h"
+#include "kernels/sparse/ops.h"
+#include "kernels/state/ops.h"
+#include "kernels/strings/ops.h"
+
+namespace thaw::impl {
+
+void RegisterBuiltinOps(Registry& registry) {
+  RegisterActivationOps(registry);
+  RegisterArrayOps(registry);
+  RegisterAudioOps(registry);
+  RegisterCheckpointOps(registry);
+  RegisterContainerOps(registry);
+  RegisterControlOps(registry);
+  RegisterCtcOps(registry);
+  RegisterImageOps(registry);
+  RegisterLinalgOps(registry);
+  RegisterMathOps(registry);
+  RegisterNnOps(registry);
+  RegisterParsingOps(registry);
+  RegisterProductOps(registry);
+  RegisterQuantizedOps(registry);
+  RegisterRandomOps(registry);
+  RegisterRnnOps(registry);
+  RegisterSparseOps(registry);
+  RegisterStateOps(registry);
+  RegisterStringOps(registry);
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,1 @@
+thaw_component(checkpoint_ops thaw_core)

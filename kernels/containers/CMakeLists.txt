@@ -1,0 +1,1 @@
+thaw_component(containers_ops thaw_core)

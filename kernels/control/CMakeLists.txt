@@ -1,0 +1,1 @@
+thaw_component(control_ops thaw_core)

@@ -1,0 +1,7 @@
+#include "kernels/control/ops.h"
+
+namespace thaw::impl {
+
+void RegisterControlOps(Registry& /*registry*/) {}
+
+}  // namespace thaw::impl

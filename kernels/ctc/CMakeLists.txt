@@ -1,0 +1,1 @@
+thaw_component(ctc_ops thaw_core)

@@ -1,0 +1,1 @@
+thaw_component(image_ops thaw_core)

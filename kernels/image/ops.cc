@@ -1,0 +1,7 @@
+#include "kernels/image/ops.h"
+
+namespace thaw::impl {
+
+void RegisterImageOps(Registry& /*registry*/) {}
+
+}  // namespace thaw::impl

@@ -1,0 +1,1 @@
+thaw_component(linalg_ops thaw_core)

@@ -1,0 +1,1 @@
+thaw_component(math_ops thaw_core)

@@ -1,0 +1,1 @@
+thaw_component(nn_ops thaw_core)

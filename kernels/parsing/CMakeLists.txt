@@ -1,0 +1,1 @@
+thaw_component(parsing_ops thaw_core)

@@ -1,0 +1,7 @@
+#include "kernels/parsing/ops.h"
+
+namespace thaw::impl {
+
+void RegisterParsingOps(Registry& /*registry*/) {}
+
+}  // namespace thaw::impl

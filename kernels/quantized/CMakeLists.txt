@@ -1,0 +1,1 @@
+thaw_component(quantized_ops thaw_core)

@@ -1,0 +1,1 @@
+thaw_component(random_ops thaw_core)

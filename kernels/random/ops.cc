@@ -1,0 +1,7 @@
+#include "kernels/random/ops.h"
+
+namespace thaw::impl {
+
+void RegisterRandomOps(Registry& /*registry*/) {}
+
+}  // namespace thaw::impl

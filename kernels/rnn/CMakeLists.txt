@@ -1,0 +1,1 @@
+thaw_component(rnn_ops thaw_core)

@@ -1,0 +1,1 @@
+thaw_component(sparse_ops thaw_core)

@@ -1,0 +1,12 @@
+#ifndef THAW_KERNELS_SPARSE_OPS_H_
+#define THAW_KERNELS_SPARSE_OPS_H_
+
+#include "core/registry.h"
+
+namespace thaw::impl {
+
+void RegisterSparseOps(Registry& registry);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_KERNELS_SPARSE_OPS_H_

@@ -1,0 +1,1 @@
+thaw_component(state_ops thaw_core)

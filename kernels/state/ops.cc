@@ -1,0 +1,7 @@
+#include "kernels/state/ops.h"
+
+namespace thaw::impl {
+
+void RegisterStateOps(Registry& /*registry*/) {}
+
+}  // namespace thaw::impl

@@ -1,0 +1,1 @@
+thaw_component(strings_ops thaw_core)

@@ -1,0 +1,1 @@
+thaw_component(runtime thaw_graph)

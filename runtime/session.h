@@ -1,0 +1,63 @@
+// Runs a model: holds its variables, and a compiled plan for each kind of request.
+#ifndef THAW_RUNTIME_SESSION_H_
+#define THAW_RUNTIME_SESSION_H_
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/registry.h"
+#include "graph/model.h"
+#include "graph/request.h"
+
+namespace thaw::impl {
+
+struct SessionOptions {
+  int threads = 0;  // Zero means one for each core.
+  bool strict_placement = false;
+  bool optimize = true;
+  // Holds every result against its op's shape function. For tests of those functions.
+  bool check_shapes = false;
+  // Where the graph may open files, besides the model's folder.
+  std::vector<std::string> allowed_paths;
+};
+
+// A request that has been checked and compiled. It must not outlive its session.
+class Callable;
+
+// Every method is safe from several threads at once, and none throws.
+class Session {
+ public:
+  // Runs nothing: see runtime/restore.h for what a SavedModel needs first.
+  Session(std::shared_ptr<const Model> model, std::shared_ptr<const Registry> registry,
+          SessionOptions options);
+  ~Session();
+
+  const Model& model() const;
+  const Registry& registry() const;
+  SessionState& state();
+
+  // Compiles on first use of a request; later calls are a look-up.
+  StatusOr<std::shared_ptr<Callable>> Prepare(const Request& request);
+  // The dtype that each feed must have.
+  static const std::vector<DType>& FeedTypes(const Callable& callable);
+
+  // `feeds` are in the order of the request, and may borrow the caller's memory.
+  // `results` gets a tensor for each fetch, which nothing else can see or change.
+  Status Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results);
+  // Prepare and Run in one.
+  StatusOr<std::vector<Tensor>> Run(const Request& request, std::span<const Tensor> feeds = {});
+
+  // For each node of the plans compiled so far, its device: "CPU:0".
+  std::map<std::string, std::string> Placement() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace thaw::impl
+
+#endif  // THAW_RUNTIME_SESSION_H_
