@@ -2,6 +2,7 @@ set(families
     activation array audio checkpoint containers control ctc image linalg math nn
     parsing product quantized random rnn sparse state strings)
 
+add_subdirectory(simd)
 thaw_component(kernels thaw_core)
 foreach(family IN LISTS families)
   add_subdirectory(${family})

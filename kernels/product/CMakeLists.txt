@@ -1,1 +1,1 @@
-thaw_component(product_ops thaw_core)
+thaw_component(product_ops thaw_core thaw_simd)

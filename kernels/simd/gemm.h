@@ -1,0 +1,83 @@
+// Float32 matrix products: C = epilogue(A B).
+#ifndef THAW_KERNELS_SIMD_GEMM_H_
+#define THAW_KERNELS_SIMD_GEMM_H_
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "core/tensor.h"
+#include "core/thread_pool.h"
+#include "kernels/simd/epilogue.h"
+
+namespace thaw::impl {
+
+struct TileKernels;
+
+// Strides are in elements.
+struct MatrixView {
+  static MatrixView Dense(const float* data, int64_t rows, int64_t columns) {
+    return {data, rows, columns, columns, 1};
+  }
+  MatrixView Transposed() const { return {data, columns, rows, column_stride, row_stride}; }
+
+  const float* data = nullptr;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t row_stride = 0;
+  int64_t column_stride = 1;
+};
+
+// A matrix whose rows are the windows of a convolution, read in place. The rows start at the
+// points of a grid, last axis fastest, and each is made of runs of adjacent elements.
+struct PatchMatrix {
+  const float* data = nullptr;
+  std::array<int64_t, 4> grid = {1, 1, 1, 1};
+  std::array<int64_t, 4> grid_strides = {};
+  std::span<const int64_t> run_offsets;  // From the start of a row.
+  int64_t run_length = 0;
+};
+
+// A right-hand side, copied into the order in which products read it. Copies share their memory.
+class PackedMatrix {
+ public:
+  PackedMatrix() = default;
+  explicit PackedMatrix(const MatrixView& b, ThreadPool* pool = nullptr);
+
+  int64_t rows() const { return rows_; }
+  int64_t columns() const { return columns_; }
+
+  // For the implementation.
+  const float* data() const { return panels_.data<float>(); }
+  const TileKernels& kernels() const { return *kernels_; }
+  bool NextSweepIsBackwards() const;
+
+ private:
+  Tensor panels_;
+  int64_t rows_ = 0;
+  int64_t columns_ = 0;
+  const TileKernels* kernels_ = nullptr;
+  std::shared_ptr<std::atomic<uint32_t>> sweeps_;
+};
+
+// Where a product goes. It must not overlap A or B.
+struct GemmOutput {
+  float* data = nullptr;
+  int64_t row_stride = 0;
+  bool accumulate = false;  // Adds the product to what is there, before the epilogue.
+  Epilogue epilogue;
+};
+
+// A has as many columns as B has rows; any size may be zero. `pool` may be null. Results do
+// not depend on the number of threads. Repeated products with one PackedMatrix give each
+// thread the same part of it, and sweep that in alternate directions to reuse the cache.
+void Gemm(const MatrixView& a, const PackedMatrix& b, const GemmOutput& c, ThreadPool* pool);
+void Gemm(const PatchMatrix& a, const PackedMatrix& b, const GemmOutput& c, ThreadPool* pool);
+// For a B that is used once: packs it piece by piece, or not at all, whichever is faster.
+void Gemm(const MatrixView& a, const MatrixView& b, const GemmOutput& c, ThreadPool* pool);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_KERNELS_SIMD_GEMM_H_
