@@ -13,6 +13,8 @@ add_subdirectory(core)
 add_subdirectory(graph)
 add_subdirectory(kernels)
 add_subdirectory(runtime)
+add_subdirectory(api)
+add_subdirectory(python_stub)
 
 if(THAW_BUILD_TESTS)
   enable_testing()

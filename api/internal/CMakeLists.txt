@@ -1,0 +1,1 @@
+thaw_component(wiring thaw_kernels thaw_runtime)

@@ -1,0 +1,44 @@
+#include "api/internal/open.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "kernels/builtin_ops.h"
+#include "runtime/restore.h"
+
+namespace thaw::impl {
+
+StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry() {
+  static const std::shared_ptr<const Registry> registry = [] {
+    auto filled = std::make_shared<Registry>();
+    RegisterBuiltinOps(*filled);
+    return filled;
+  }();
+  THAW_RETURN_IF_ERROR(WithContext(registry->status(), "a built-in op is declared wrongly"));
+  return registry;
+}
+
+Status CheckGpuChoice(std::string_view gpus) {
+  if (gpus == "auto" || gpus == "none") return OkStatus();
+  if (gpus.starts_with("sim:")) return Unimplemented("this build has no simulated GPU");
+  return InvalidArgument("gpus must be 'auto' or 'none', not '", gpus, "'");
+}
+
+StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const Model> model,
+                                               SessionOptions options) {
+  constexpr int kMostThreads = 1024;  // More is a slip, and could exhaust the process.
+  THAW_REQUIRE(options.threads >= 0 && options.threads <= kMostThreads, "threads must be 1 to ",
+               kMostThreads, ", or 0 for one on each core, not ", options.threads);
+  const char* check_shapes = std::getenv("THAW_CHECK_SHAPES");
+  if (check_shapes != nullptr && std::string_view(check_shapes) == "1") options.check_shapes = true;
+
+  return Catching([&]() -> StatusOr<std::unique_ptr<Session>> {
+    THAW_ASSIGN_OR_RETURN(auto registry, BuiltinRegistry());
+    auto session =
+        std::make_unique<Session>(std::move(model), std::move(registry), std::move(options));
+    THAW_RETURN_IF_ERROR(StartSession(*session));
+    return session;
+  });
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,25 @@
+// Joins the kernels to the runtime, in the same way for C++, Python and the command line.
+#ifndef THAW_API_INTERNAL_OPEN_H_
+#define THAW_API_INTERNAL_OPEN_H_
+
+#include <memory>
+#include <string_view>
+
+#include "runtime/session.h"
+
+namespace thaw::impl {
+
+// Every op that thaw has. Built on first use.
+StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry();
+
+// Refuses a choice of GPUs that this build cannot honour.
+Status CheckGpuChoice(std::string_view gpus);
+
+// A session that is ready to run: a SavedModel has been restored and initialised.
+// THAW_CHECK_SHAPES=1 in the environment turns on `options.check_shapes`.
+StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const Model> model,
+                                               SessionOptions options);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_API_INTERNAL_OPEN_H_

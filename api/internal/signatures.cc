@@ -1,0 +1,53 @@
+#include "api/internal/signatures.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace thaw::impl {
+namespace {
+
+// "there is no input 'a'; there are: b, c. Did you mean 'b'?"
+template <typename Map>
+std::string NoSuchKey(std::string_view noun, std::string_view key, const Map& known) {
+  std::vector<std::string_view> keys;
+  keys.reserve(known.size());
+  for (const auto& entry : known) keys.push_back(entry.first);
+  return Cat("there is no ", noun, " '", key, "'; there are",
+             keys.empty() ? " none" : ": " + Join(keys, ", "), ".", DidYouMean(key, keys));
+}
+
+}  // namespace
+
+StatusOr<const Signature*> FindSignature(const Model& model, std::string_view key) {
+  const auto found = model.signatures.find(std::string(key));
+  if (found == model.signatures.end()) {
+    return NotFound(NoSuchKey("signature", key, model.signatures));
+  }
+  return &found->second;
+}
+
+StatusOr<Request> SignatureRequest(const Signature& signature,
+                                   std::span<const std::string> input_keys) {
+  Request request;
+  for (const std::string& key : input_keys) {
+    const auto found = signature.inputs.find(key);
+    THAW_REQUIRE(found != signature.inputs.end(), NoSuchKey("input", key, signature.inputs));
+    request.feeds.push_back(found->second.tensor);
+  }
+  for (const auto& [key, output] : signature.outputs) request.fetches.push_back(output.tensor);
+  return request;
+}
+
+Status NoteMissingInputs(const Status& status, const Signature& signature, const Request& request) {
+  if (status.ok()) return status;
+  std::vector<std::string_view> missing;
+  for (const auto& [key, input] : signature.inputs) {
+    if (std::count(request.feeds.begin(), request.feeds.end(), input.tensor) == 0)
+      missing.push_back(key);
+  }
+  if (missing.empty()) return status;
+  return {status.code(), Cat(MessageOf(status), "\nInputs of the signature that were not given: ",
+                             Join(missing, ", "))};
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,61 @@
+// The parts of the module thaw._native, and what they share.
+#ifndef THAW_PYTHON_STUB_BINDINGS_H_
+#define THAW_PYTHON_STUB_BINDINGS_H_
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "graph/model.h"
+
+namespace thaw::impl {
+
+namespace nb = nanobind;
+
+// thaw.Graph.
+struct PyGraph {
+  std::shared_ptr<const Model> model;
+};
+
+void BindGraph(nb::module_& module);
+void BindSession(nb::module_& module);
+void BindSchemas(nb::module_& module);
+
+// A StatusError reaches Python as a thaw.Error.
+inline void Check(const Status& status) {
+  if (!status.ok()) throw StatusError(status);
+}
+
+template <typename T>
+T Unwrap(StatusOr<T> result) {
+  Check(result.status());
+  return *std::move(result);
+}
+
+// Lets other Python threads run meanwhile.
+template <typename Body>
+auto WithoutGil(const Body& body) {
+  const nb::gil_scoped_release released;
+  return body();
+}
+
+// Text from a model's file need not be UTF-8; other bytes become escapes.
+nb::str ToPython(std::string_view text);
+// None, or a tuple with None for each unknown size.
+nb::object ToPython(const PartialShape& shape);
+
+// The UTF-8 of a str, which lives as long as it does. `what` names it in the error.
+std::string_view TextOf(nb::handle text, std::string_view what);
+// The bytes of a str or os.PathLike, as the operating system wants them.
+std::string PathOf(nb::handle path, std::string_view what);
+
+// INVALID_ARGUMENT with the message of Python's pending exception, which it clears.
+// An interrupt or a lack of memory is thrown instead.
+Status TakePythonError(std::string_view context);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_PYTHON_STUB_BINDINGS_H_

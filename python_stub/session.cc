@@ -1,0 +1,246 @@
+#include <unordered_map>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "api/internal/open.h"
+#include "api/internal/signatures.h"
+#include "python_stub/arrays.h"
+#include "python_stub/bindings.h"
+#include "runtime/restore.h"
+
+namespace thaw::impl {
+namespace {
+
+// So that a usual call allocates none of its lists.
+template <typename T>
+using CallList = absl::InlinedVector<T, 6>;
+
+// A str with its text. The reference keeps the text alive while other threads run.
+struct HeldName {
+  HeldName(nb::handle name, std::string_view what)
+      : text(TextOf(name, what)), owner(nb::borrow(name)) {}
+
+  std::string_view text;
+  nb::object owner;
+};
+
+struct FeedDict {
+  CallList<HeldName> names;
+  CallList<nb::object> values;
+};
+
+FeedDict ReadFeeds(nb::handle mapping) {
+  FeedDict feeds;
+  if (mapping.is_none()) return feeds;
+  if (!PyDict_Check(mapping.ptr())) {
+    const nb::dict copy;
+    if (PyDict_Merge(copy.ptr(), mapping.ptr(), 1) < 0) {
+      Check(TakePythonError("the feeds must map names to values"));
+    }
+    return ReadFeeds(copy);
+  }
+  for (const auto [name, value] : nb::borrow<nb::dict>(mapping)) {
+    feeds.names.emplace_back(name, "the name of a feed");
+    feeds.values.push_back(nb::borrow(value));
+  }
+  return feeds;
+}
+
+// A copy of the lists, tuples and dicts of `fetches`, with `leaf(name)` for each name.
+nb::object MapFetches(nb::handle fetches, absl::FunctionRef<nb::object(nb::handle)> leaf,
+                      int depth = 0) {
+  constexpr int kDeepest = 64;  // A list may hold itself.
+  if (depth > kDeepest) Check(InvalidArgument("the fetches are nested too deeply"));
+  if (PyDict_Check(fetches.ptr())) {
+    nb::dict mapped;
+    for (const auto [key, item] : nb::borrow<nb::dict>(fetches)) {
+      mapped[key] = MapFetches(item, leaf, depth + 1);
+    }
+    return mapped;
+  }
+  const bool is_list = PyList_Check(fetches.ptr());
+  if (!is_list && !PyTuple_Check(fetches.ptr())) return leaf(fetches);
+  nb::list mapped;
+  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(fetches.ptr()); ++i) {
+    mapped.append(
+        MapFetches(nb::borrow(PySequence_Fast_GET_ITEM(fetches.ptr(), i)), leaf, depth + 1));
+  }
+  if (is_list) return mapped;
+  if (!PyTuple_CheckExact(fetches.ptr()) && nb::hasattr(fetches, "_make")) {
+    return fetches.attr("_make")(mapped);  // A named tuple.
+  }
+  return nb::tuple(mapped);
+}
+
+bool NamesTensor(std::string_view fetch) { return TensorName::Parse(fetch).port.has_value(); }
+
+// All that `close` lets go of. A run holds it, so that closing from another thread is safe.
+class LiveSession {
+ public:
+  explicit LiveSession(std::unique_ptr<Session> session) : session_(std::move(session)) {}
+
+  Session& session() { return *session_; }
+
+  // Needs the GIL, which guards the cache.
+  std::shared_ptr<Callable> Prepare(const CallList<HeldName>& feeds,
+                                    const CallList<HeldName>& fetches) {
+    key_.clear();
+    for (const auto* names : {&feeds, &fetches}) {
+      AppendSize(names->size());
+      for (const HeldName& name : *names) {
+        AppendSize(name.text.size());
+        key_ += name.text;
+      }
+    }
+    if (const auto found = callables_.find(key_); found != callables_.end()) return found->second;
+
+    std::string key = key_;
+    Request request;
+    for (const HeldName& feed : feeds) request.feeds.emplace_back(feed.text);
+    for (const HeldName& fetch : fetches) {
+      (NamesTensor(fetch.text) ? request.fetches : request.targets).emplace_back(fetch.text);
+    }
+    auto callable = Unwrap(WithoutGil([&] { return session_->Prepare(request); }));
+    if (callables_.size() >= kMostCallables) callables_.clear();
+    return callables_[std::move(key)] = std::move(callable);
+  }
+
+  std::vector<Tensor> Run(Callable& callable, FeedDict& feeds) {
+    const std::vector<DType>& dtypes = Session::FeedTypes(callable);
+    CallList<Tensor> tensors;
+    for (size_t i = 0; i < dtypes.size(); ++i) {
+      tensors.push_back(FeedFromPython(feeds.values[i], dtypes[i], feeds.names[i].text));
+    }
+    std::vector<Tensor> results;
+    Check(WithoutGil([&] { return session_->Run(callable, tensors, results); }));
+    return results;
+  }
+
+ private:
+  static constexpr size_t kMostCallables = 64;  // A miss only falls back on the session's cache.
+
+  void AppendSize(size_t size) { key_.append(reinterpret_cast<const char*>(&size), sizeof size); }
+
+  std::unique_ptr<Session> session_;
+  std::unordered_map<std::string, std::shared_ptr<Callable>> callables_;
+  std::string key_;  // Kept for its capacity.
+};
+
+// thaw.Session.
+class PySession {
+ public:
+  PySession(const PyGraph& graph, nb::handle threads, nb::handle gpus, bool strict_placement,
+            bool optimize, nb::handle allowed_paths) {
+    Check(CheckGpuChoice(TextOf(gpus, "gpus")));
+    SessionOptions options{.strict_placement = strict_placement, .optimize = optimize};
+    if (!threads.is_none() && !nb::try_cast(threads, options.threads)) {
+      Check(
+          InvalidArgument("threads must be a small int or None, not ", nb::repr(threads).c_str()));
+    }
+    // A str is iterable too, and its "/" would allow everything.
+    if (nb::isinstance<nb::str>(allowed_paths) || !nb::isinstance<nb::iterable>(allowed_paths)) {
+      Check(InvalidArgument("allowed_paths must be a list of paths"));
+    }
+    for (nb::handle path : allowed_paths) {
+      options.allowed_paths.push_back(PathOf(path, "an allowed path"));
+    }
+    live_ = std::make_shared<LiveSession>(
+        Unwrap(WithoutGil([&] { return OpenSession(graph.model, std::move(options)); })));
+  }
+
+  nb::object Run(nb::handle fetches, nb::handle feed_dict) {
+    const auto live = Live();
+    CallList<HeldName> names;
+    const nb::object structure = MapFetches(
+        fetches, [&](nb::handle name) { return names.emplace_back(name, "a fetch").owner; });
+    FeedDict feeds = ReadFeeds(feed_dict);
+    std::vector<Tensor> results = live->Run(*live->Prepare(feeds.names, names), feeds);
+
+    auto name = names.begin();
+    auto result = results.begin();
+    return MapFetches(structure, [&](nb::handle /*leaf*/) -> nb::object {
+      const std::string_view text = name++->text;
+      if (!NamesTensor(text)) return nb::none();
+      return ResultToPython(std::move(*result++), text);
+    });
+  }
+
+  nb::dict RunSignature(nb::handle key, nb::handle inputs) {
+    const auto live = Live();
+    Session& session = live->session();
+    const Signature& signature = *Unwrap(FindSignature(session.model(), TextOf(key, "the key")));
+    FeedDict feeds = ReadFeeds(inputs);
+    std::vector<std::string> keys;
+    for (const HeldName& name : feeds.names) keys.emplace_back(name.text);
+    const Request request = Unwrap(SignatureRequest(signature, keys));
+    const auto callable = WithoutGil([&] { return session.Prepare(request); });
+    Check(NoteMissingInputs(callable.status(), signature, request));
+
+    std::vector<Tensor> results = live->Run(**callable, feeds);
+    nb::dict outputs;
+    auto result = results.begin();
+    for (const auto& [name, output] : signature.outputs) {
+      outputs[ToPython(name)] = ResultToPython(std::move(*result++), name);
+    }
+    return outputs;
+  }
+
+  void Restore(nb::handle checkpoint) {
+    const auto live = Live();
+    const std::string path = PathOf(checkpoint, "the checkpoint's path");
+    Check(WithoutGil([&] { return RestoreCheckpoint(live->session(), path); }));
+  }
+
+  void Initialize() {
+    const auto live = Live();
+    Check(WithoutGil([&] { return RunInitializers(live->session()); }));
+  }
+
+  nb::dict Placement() {
+    const auto live = Live();
+    nb::dict placement;
+    for (const auto& [node, device] : WithoutGil([&] { return live->session().Placement(); })) {
+      placement[ToPython(node)] = ToPython(device);
+    }
+    return placement;
+  }
+
+  void Close() { live_.reset(); }
+
+ private:
+  std::shared_ptr<LiveSession> Live() const {
+    if (live_ == nullptr) Check(FailedPrecondition("the session is closed"));
+    return live_;
+  }
+
+  std::shared_ptr<LiveSession> live_;
+};
+
+}  // namespace
+
+void BindSession(nb::module_& module) {
+  using nb::arg;
+  nb::class_<PySession>(module, "Session",
+                        "Runs a graph and holds its variables. Threads may share one.",
+                        nb::is_weak_referenceable())
+      .def(nb::init<const PyGraph&, nb::handle, nb::handle, bool, bool, nb::handle>(), arg("graph"),
+           arg("threads") = nb::none(), arg("gpus") = "auto", arg("strict_placement") = false,
+           arg("optimize") = true, nb::kw_only(), arg("allowed_paths") = nb::tuple(),
+           "Opens a session; a SavedModel restores and initialises itself. The graph may open\n"
+           "files only in its own folder and under `allowed_paths`.")
+      .def("run", &PySession::Run, arg("fetches").none(), arg("feed_dict") = nb::none(),
+           "Computes `fetches`: a name, or lists, tuples and dicts of names. The result has the\n"
+           "same structure, with a value for each tensor ('y:0') and None for each op ('y').")
+      .def("run_signature", &PySession::RunSignature, arg("key"), arg("inputs") = nb::none(),
+           "Runs one of `graph.signatures`. Inputs and outputs go by the signature's own keys.")
+      .def("restore", &PySession::Restore, arg("checkpoint"),
+           "Sets the variables from a checkpoint: its prefix, one of its files or its folder.")
+      .def("initialize", &PySession::Initialize,
+           "Runs the graph's initialisers for the variables that have no value, and for tables.")
+      .def("placement", &PySession::Placement, "The device of each node of the runs so far.")
+      .def("close", &PySession::Close, "Frees the variables and threads, once runs have ended.")
+      .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
+      .def("__exit__", [](PySession& self, const nb::args& /*exception*/) { self.Close(); });
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,11 @@
+"""Runs TensorFlow graphs without TensorFlow.
+
+graph = thaw.load("model.pb")
+with thaw.Session(graph) as session:
+    y = session.run("y:0", {"x:0": [[1.0, 2.0]]})
+"""
+
+from thaw._native import Graph, Session, __version__, load
+from thaw._types import Error, Signature, TensorInfo
+
+__all__ = ["Error", "Graph", "Session", "Signature", "TensorInfo", "__version__", "load"]

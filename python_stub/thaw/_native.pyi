@@ -1,0 +1,49 @@
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, final, overload
+
+from numpy.typing import ArrayLike
+
+from thaw._types import Signature
+
+_Path: TypeAlias = str | os.PathLike[str]
+_Feeds: TypeAlias = Mapping[str, ArrayLike]
+
+__version__: str
+
+@final
+class Graph:
+    @property
+    def signatures(self) -> dict[str, Signature]: ...
+
+def load(path: _Path | bytes, tags: str | Sequence[str] | None = None) -> Graph: ...
+
+class Session:
+    def __init__(
+        self,
+        graph: Graph,
+        threads: int | None = None,
+        gpus: str = "auto",
+        strict_placement: bool = False,
+        optimize: bool = True,
+        *,
+        allowed_paths: Sequence[_Path] = (),
+    ) -> None: ...
+    @overload
+    def run(self, fetches: str, feed_dict: _Feeds | None = None) -> Any: ...
+    @overload
+    def run(self, fetches: list[Any], feed_dict: _Feeds | None = None) -> list[Any]: ...
+    @overload
+    def run(self, fetches: tuple[Any, ...], feed_dict: _Feeds | None = None) -> tuple[Any, ...]: ...
+    @overload
+    def run(self, fetches: dict[Any, Any], feed_dict: _Feeds | None = None) -> dict[Any, Any]: ...
+    def run_signature(self, key: str, inputs: _Feeds | None = None) -> dict[str, Any]: ...
+    def restore(self, checkpoint: _Path) -> None: ...
+    def initialize(self) -> None: ...
+    def placement(self) -> dict[str, str]: ...
+    def close(self) -> None: ...
+    def __enter__(self) -> Session: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+# For the project's own tests and tools; it may change.
+def op_schemas() -> dict[str, dict[str, Any]]: ...
