@@ -24,6 +24,9 @@ struct Epilogue {
   Activation activation;
 };
 
+// The same as a pass of its own over a dense matrix, which cannot be the residual.
+void ApplyEpilogue(const Epilogue& epilogue, float* data, int64_t rows, int64_t columns);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_SIMD_EPILOGUE_H_

@@ -1,1 +1,327 @@
+// Cuts a product into tasks for the threads, and those into blocks for the caches.
+//
+// B is read in panels as wide as a tile, and a block of one panel serves many rows of A from the
+// second-level cache while the next block is fetched. A is never copied.
 #include "kernels/simd/gemm.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/simd/gemm_tiles.h"
+
+namespace thaw::impl {
+namespace {
+
+// A block of B then takes 128 KB at most, and one of A 384 KB.
+constexpr int64_t kBlockDepth = 512;
+constexpr int64_t kBlockRows = 32 * kTileRows;
+// For a block of B that is packed on the stack.
+constexpr int64_t kScratchDepth = 128;
+constexpr int64_t kWidestPanel = 64;
+// A B of this many elements stays in the second-level cache, beside the rest.
+constexpr int64_t kCachedElements = 64 << 10;
+constexpr int64_t kAtRowStart = 0;
+
+int64_t DivideUp(int64_t count, int64_t divisor) { return (count + divisor - 1) / divisor; }
+
+// The size of equal parts, none above `most`, that `count` is cut into.
+int64_t EvenPart(int64_t count, int64_t most) {
+  return count <= most ? count : DivideUp(count, DivideUp(count, most));
+}
+
+int64_t VectorsFor(const TileKernels& kernels, int64_t columns) {
+  return (columns + kernels.lanes - 1) >> std::countr_zero(static_cast<uint64_t>(kernels.lanes));
+}
+
+enum class PanelSource : uint8_t { kPacked, kInPlace, kPackedOnUse };
+
+// One product, with no size zero.
+struct GemmJob {
+  const TileKernels& kernels;
+  const PatchMatrix& a;
+  int64_t a_step;
+  int64_t rows;
+  MatrixView b;  // Of a packed B, only the data and the sizes.
+  PanelSource source;
+  const GemmOutput& c;
+};
+
+// Some of the depth: whole runs of A, or a part of one.
+struct DepthBlock {
+  int64_t first;
+  int64_t size;
+  const int64_t* run_offsets;
+  int64_t runs;
+};
+
+void FindRows(const PatchMatrix& a, int64_t first, int64_t count, const float** rows) {
+  std::array<int64_t, 4> point = {};
+  for (int axis = 3; first > 0; --axis) {
+    point[axis] = first % a.grid[axis];
+    first /= a.grid[axis];
+  }
+  for (int64_t done = 0; done < count;) {
+    const float* row = a.data;
+    for (int axis = 0; axis < 4; ++axis) row += point[axis] * a.grid_strides[axis];
+    const int64_t line = std::min(count - done, a.grid[3] - point[3]);
+    for (int64_t i = 0; i < line; ++i) rows[done++] = row + i * a.grid_strides[3];
+    point[3] = 0;
+    for (int axis = 2; axis >= 0 && ++point[axis] == a.grid[axis]; --axis) point[axis] = 0;
+  }
+}
+
+// Multiplies `count` rows by the block of B that `tile` points to.
+void MultiplyRows(const GemmJob& job, Tile& tile, int64_t count) {
+  const int64_t vectors = VectorsFor(job.kernels, tile.columns);
+  if (job.rows == 1 && tile.runs == 1) return job.kernels.multiply_row[vectors - 1](tile);
+
+  const int64_t depth = tile.runs * tile.run_length;
+  const int64_t tiles = DivideUp(count, kTileRows);
+  tile.prefetch = reinterpret_cast<const char*>(tile.b);
+  tile.prefetch_step = 0;
+  if (job.source == PanelSource::kPacked) {
+    // The tiles share the fetching of the next block, which follows this one.
+    const int64_t row_bytes = tile.b_stride * sizeof(float);
+    tile.prefetch += depth * row_bytes;
+    tile.prefetch_step = DivideUp(row_bytes, tiles);
+  }
+  for (int64_t left = tiles; left > 0; --left) {
+    // A tile of few rows is slow, so the last tiles share the shortfall.
+    const int64_t rows =
+        count > left * (kTileRows - 1) ? kTileRows : (left == 1 ? count : DivideUp(count, left));
+    job.kernels.multiply[rows - 1][vectors - 1](tile);
+    count -= rows;
+    tile.a_rows += rows;
+    tile.c += rows * tile.c_stride;
+    if (tile.epilogue.residual != nullptr) tile.epilogue.residual += rows * tile.c_stride;
+    tile.prefetch += depth * tile.prefetch_step;
+  }
+}
+
+// Points `tile` at a block of B, which is copied to `scratch` where it cannot be read in place.
+void FindBlockOfB(const GemmJob& job, int64_t column, const DepthBlock& block, float* scratch,
+                  Tile& tile) {
+  tile.b_stride = VectorsFor(job.kernels, tile.columns) * job.kernels.lanes;
+  if (job.source == PanelSource::kPacked) {
+    tile.b = job.b.data + column * job.b.rows + block.first * tile.b_stride;
+    return;
+  }
+  const MatrixView part = job.b.Block(block.first, column, block.size, tile.columns);
+  if (job.source == PanelSource::kInPlace && tile.columns == tile.b_stride) {
+    tile.b = part.data;
+    tile.b_stride = part.row_stride;
+  } else {
+    job.kernels.pack(part, scratch);
+    tile.b = scratch;
+  }
+}
+
+void MultiplyBlock(const GemmJob& job, const float* const* a_rows, int64_t count,
+                   const GemmOutput& c, int64_t column, const DepthBlock& block) {
+  Tile tile = {.a_rows = a_rows,
+               .run_offsets = block.run_offsets,
+               .runs = block.runs,
+               .run_length = std::min(block.size, job.a.run_length),
+               .a_step = job.a_step,
+               .c = c.data,
+               .c_stride = c.row_stride,
+               .columns = std::min(job.kernels.panel_width, job.b.columns - column),
+               .accumulate = c.accumulate || block.first > 0};
+  // The residual goes in first, as it may lie where the partial sums are about to.
+  if (block.first == 0) tile.epilogue = {c.epilogue.bias, c.epilogue.residual};
+  if (block.first + block.size == job.b.rows) tile.epilogue.activation = c.epilogue.activation;
+  alignas(kAlignment) float scratch[kScratchDepth * kWidestPanel];
+  FindBlockOfB(job, column, block, scratch, tile);
+  MultiplyRows(job, tile, count);
+}
+
+// Computes one panel of `c`, which starts at `column`, for `count` rows.
+void MultiplyPanel(const GemmJob& job, const float* const* a_rows, int64_t count,
+                   const GemmOutput& c, int64_t column) {
+  int64_t most = kScratchDepth;
+  if (job.source == PanelSource::kPacked) most = job.rows == 1 ? job.b.rows : kBlockDepth;
+  const int64_t length = job.a.run_length;
+  const int64_t runs = std::ssize(job.a.run_offsets);
+  if (length <= most) {
+    const int64_t group = runs == 1 ? 1 : EvenPart(runs, most / length);
+    for (int64_t run = 0; run < runs; run += group) {
+      const int64_t taken = std::min(group, runs - run);
+      MultiplyBlock(job, a_rows, count, c, column,
+                    {run * length, taken * length, &job.a.run_offsets[run], taken});
+    }
+    return;
+  }
+  const int64_t part = EvenPart(length, most);
+  for (int64_t run = 0; run < runs; ++run) {
+    for (int64_t done = 0; done < length; done += part) {
+      const int64_t offset = job.a.run_offsets[run] + done * job.a_step;
+      MultiplyBlock(job, a_rows, count, c, column,
+                    {run * length + done, std::min(part, length - done), &offset, 1});
+    }
+  }
+}
+
+struct GemmRange {
+  int64_t begin;
+  int64_t end;
+};
+
+// Computes at most kBlockRows rows of some panels.
+void MultiplyRectangle(const GemmJob& job, GemmRange rows, GemmRange panels, bool backwards) {
+  const float* a_rows[kBlockRows];
+  FindRows(job.a, rows.begin, rows.end - rows.begin, a_rows);
+  for (int64_t i = panels.begin; i < panels.end; ++i) {
+    const int64_t panel = backwards ? panels.begin + panels.end - 1 - i : i;
+    const int64_t column = panel * job.kernels.panel_width;
+    MultiplyPanel(job, a_rows, rows.end - rows.begin, job.c.From(rows.begin, column), column);
+  }
+}
+
+GemmRange ShareOf(int64_t count, int64_t parts, int64_t index) {
+  return {count * index / parts, count * (index + 1) / parts};
+}
+
+// How many tasks are worth making of a job: a multiple of the threads, or fewer than those.
+int64_t TasksWanted(const GemmJob& job, int threads) {
+  constexpr double kMostPerThread = 16;  // So that the last task ends soon after the others.
+  // Two vectors are multiplied in a cycle, but under four rows wait for B instead.
+  const double cycles = static_cast<double>(std::max<int64_t>(job.rows, 4)) * job.b.rows *
+                        VectorsFor(job.kernels, job.b.columns) / 2;
+  if (threads == 1 || cycles < ThreadPool::kLeastSharedCycles) return 1;
+  const auto tasks = static_cast<int64_t>(
+      std::min(2 * cycles / ThreadPool::kLeastSharedCycles, kMostPerThread * threads));
+  return tasks > threads ? tasks - tasks % threads : tasks;
+}
+
+void RunJob(const GemmJob& job, bool backwards, ThreadPool* pool) {
+  const int64_t panels = DivideUp(job.b.columns, job.kernels.panel_width);
+  const int threads = pool == nullptr ? 1 : pool->size();
+  const int64_t wanted = TasksWanted(job, threads);
+  if (wanted == 1 && job.rows <= kBlockRows) {
+    return MultiplyRectangle(job, {0, job.rows}, {0, panels}, backwards);
+  }
+
+  // Threads divide the larger operand between them, and each reads all of the other.
+  const bool is_cached = job.b.rows * job.b.columns <= kCachedElements;
+  const bool by_rows = job.rows >= (is_cached ? 4 * kTileRows * threads : job.b.columns);
+  const int64_t tiles = DivideUp(job.rows, kTileRows);
+  int64_t row_parts = DivideUp(job.rows, kBlockRows);
+  if (by_rows && wanted > 1) {
+    row_parts = DivideUp(is_cached ? std::max(row_parts, wanted) : row_parts, threads) * threads;
+  }
+  row_parts = std::min(tiles, std::max(row_parts, DivideUp(wanted, 2 * panels)));
+  const int64_t column_parts = std::min(panels, DivideUp(wanted, row_parts));
+
+  const int64_t tasks = row_parts * column_parts;
+  const auto run_task = [&](int64_t index, int /*thread*/) {
+    if (backwards) {
+      // Mirrors the index within its thread's share.
+      const int64_t owner = index * threads / tasks;
+      index = DivideUp(tasks * owner, threads) + DivideUp(tasks * (owner + 1), threads) - 1 - index;
+    }
+    const GemmRange own =
+        ShareOf(tiles, row_parts, by_rows ? index / column_parts : index % row_parts);
+    MultiplyRectangle(
+        job, {own.begin * kTileRows, std::min(job.rows, own.end * kTileRows)},
+        ShareOf(panels, column_parts, by_rows ? index % column_parts : index / row_parts),
+        backwards);
+  };
+  if (wanted > 1) return pool->ForEachTask(tasks, run_task);
+  for (int64_t index = 0; index < tasks; ++index) run_task(index, 0);
+}
+
+// Where a size is zero, does what little there is to do, and returns true.
+bool FinishIfEmpty(int64_t rows, int64_t depth, int64_t columns, const GemmOutput& c) {
+  if (rows == 0 || columns == 0) return true;
+  if (depth > 0) return false;
+  BestTileKernels().dot_rows({.rows = rows}, {.rows = columns}, c);
+  return true;
+}
+
+PatchMatrix AsPatches(const MatrixView& a) {
+  return {a.data, {1, 1, 1, a.rows}, {0, 0, 0, a.row_stride}, {&kAtRowStart, 1}, a.columns};
+}
+
+void MultiplyPacked(const PatchMatrix& a, int64_t a_step, const PackedMatrix& b,
+                    const GemmOutput& c, ThreadPool* pool) {
+  const int64_t rows = a.grid[0] * a.grid[1] * a.grid[2] * a.grid[3];
+  if (FinishIfEmpty(rows, b.rows(), b.columns(), c)) return;
+  const bool backwards =
+      rows <= kTileRows && b.rows() * b.columns() > kCachedElements && b.NextSweepIsBackwards();
+  RunJob({b.kernels(), a, a_step, rows, {b.data(), b.rows(), b.columns()}, PanelSource::kPacked, c},
+         backwards, pool);
+}
+
+template <typename Body>
+void ForRanges(ThreadPool* pool, int64_t count, double cost, const Body& body) {
+  if (pool == nullptr) return body(0, count);
+  pool->ParallelFor(count, cost, body);
+}
+
+// For a B whose columns lie in memory as the rows of A do.
+void MultiplyByDots(const MatrixView& a, const MatrixView& b, const GemmOutput& c,
+                    ThreadPool* pool) {
+  const TileKernels& kernels = BestTileKernels();
+  const MatrixView columns = b.Transposed();
+  const double cost = static_cast<double>(VectorsFor(kernels, a.columns) + 8);
+  if (a.rows > b.columns) {
+    ForRanges(pool, a.rows, cost * b.columns, [&](int64_t begin, int64_t end) {
+      kernels.dot_rows(a.Block(begin, 0, end - begin, a.columns), columns, c.From(begin, 0));
+    });
+  } else {
+    ForRanges(pool, b.columns, cost * a.rows, [&](int64_t begin, int64_t end) {
+      kernels.dot_rows(a, columns.Block(begin, 0, end - begin, a.columns), c.From(0, begin));
+    });
+  }
+}
+
+}  // namespace
+
+PackedMatrix::PackedMatrix(const MatrixView& b, ThreadPool* pool)
+    : rows_(b.rows), columns_(b.columns), kernels_(&BestTileKernels()) {
+  panels_ = Tensor(DType::kFloat, {VectorsFor(*kernels_, columns_) * kernels_->lanes, rows_});
+  if (panels_.size() == 0) return;
+  if (rows_ * columns_ > kCachedElements) sweeps_ = std::make_shared<std::atomic<uint32_t>>(0);
+  // A band of rows at a time, so that each page of B is visited once.
+  constexpr int64_t kBand = 32;
+  const int64_t width = kernels_->panel_width;
+  ForRanges(pool, DivideUp(rows_, kBand), kBand * columns_ / 4.0, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin * kBand; row < std::min(rows_, end * kBand); row += kBand) {
+      for (int64_t column = 0; column < columns_; column += width) {
+        const MatrixView part =
+            b.Block(row, column, std::min(kBand, rows_ - row), std::min(width, columns_ - column));
+        const int64_t stride = VectorsFor(*kernels_, part.columns) * kernels_->lanes;
+        kernels_->pack(part, panels_.data<float>() + column * rows_ + row * stride);
+      }
+    }
+  });
+}
+
+bool PackedMatrix::NextSweepIsBackwards() const {
+  return sweeps_->fetch_add(1, std::memory_order_relaxed) % 2 == 1;
+}
+
+void Gemm(const MatrixView& a, const PackedMatrix& b, const GemmOutput& c, ThreadPool* pool) {
+  MultiplyPacked(AsPatches(a), a.column_stride, b, c, pool);
+}
+
+void Gemm(const PatchMatrix& a, const PackedMatrix& b, const GemmOutput& c, ThreadPool* pool) {
+  MultiplyPacked(a, 1, b, c, pool);
+}
+
+void Gemm(const MatrixView& a, const MatrixView& b, const GemmOutput& c, ThreadPool* pool) {
+  if (FinishIfEmpty(a.rows, b.rows, b.columns, c)) return;
+  if (a.column_stride == 1 && b.row_stride == 1 && std::min(a.rows, b.columns) <= 2 &&
+      b.rows >= 16) {
+    return MultiplyByDots(a, b, c, pool);
+  }
+  if (a.rows > kBlockRows) return Gemm(a, PackedMatrix(b, pool), c, pool);
+  // A copy pays where several tiles would each read rows of B that lie far apart.
+  const bool in_place =
+      b.column_stride == 1 && (a.rows <= 2 * kTileRows || b.row_stride <= 2 * kWidestPanel);
+  RunJob({BestTileKernels(), AsPatches(a), a.column_stride, a.rows, b,
+          in_place ? PanelSource::kInPlace : PanelSource::kPackedOnUse, c},
+         /*backwards=*/false, pool);
+}
+
+}  // namespace thaw::impl

@@ -22,6 +22,10 @@ struct MatrixView {
     return {data, rows, columns, columns, 1};
   }
   MatrixView Transposed() const { return {data, columns, rows, column_stride, row_stride}; }
+  MatrixView Block(int64_t row, int64_t column, int64_t height, int64_t width) const {
+    return {data + row * row_stride + column * column_stride, height, width, row_stride,
+            column_stride};
+  }
 
   const float* data = nullptr;
   int64_t rows = 0;
@@ -64,6 +68,15 @@ class PackedMatrix {
 
 // Where a product goes. It must not overlap A or B.
 struct GemmOutput {
+  // The part that starts at that element.
+  GemmOutput From(int64_t row, int64_t column) const {
+    GemmOutput part = *this;
+    part.data += row * row_stride + column;
+    if (epilogue.bias != nullptr) part.epilogue.bias += column;
+    if (epilogue.residual != nullptr) part.epilogue.residual += row * row_stride + column;
+    return part;
+  }
+
   float* data = nullptr;
   int64_t row_stride = 0;
   bool accumulate = false;  // Adds the product to what is there, before the epilogue.

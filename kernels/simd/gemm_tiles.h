@@ -38,6 +38,8 @@ struct TileKernels {
   int64_t panel_width;
   // By rows - 1, and vectors - 1.
   void (*multiply[kTileRows][kMostTileVectors])(const Tile&);
+  // For an A of one row and one run, by vectors - 1. Memory bounds it, so it reads B in streams.
+  void (*multiply_row[kMostTileVectors])(const Tile&);
   // Copies at most `panel_width` columns to rows of whole vectors, padded with zeros.
   void (*pack)(const MatrixView& b, float* panel);
   // The product of `a` with the transpose of `b`, both with adjacent columns.
