@@ -9,8 +9,11 @@ find_package(Threads REQUIRED)
 include(cmake/Components.cmake)
 
 # In the order of the layers: each folder may use those before it.
+add_subdirectory(proto)
 add_subdirectory(core)
+add_subdirectory(core/io)
 add_subdirectory(graph)
+add_subdirectory(graph/formats)
 add_subdirectory(kernels)
 add_subdirectory(runtime)
 add_subdirectory(api)

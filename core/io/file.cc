@@ -1,0 +1,113 @@
+#include "core/io/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+#include "absl/cleanup/cleanup.h"
+
+namespace thaw::impl {
+namespace {
+
+// The error that `errno` holds.
+Status SystemError(std::string_view action, std::string_view path) {
+  const int number = errno;
+  return {absl::ErrnoToStatusCode(number),
+          Cat("cannot ", action, " '", path, "': ", std::generic_category().message(number))};
+}
+
+StatusOr<FileBytes> ReadStream(int descriptor, std::string_view path) {
+  std::string bytes;
+  char block[1 << 14];
+  while (const ssize_t count = read(descriptor, block, sizeof(block))) {
+    if (count < 0 && errno != EINTR) return SystemError("read", path);
+    if (count > 0) bytes.append(block, count);
+  }
+  return FileBytes::FromMemory(std::move(bytes));
+}
+
+bool WriteAndClose(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) break;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return close(descriptor) == 0 && bytes.empty();
+}
+
+}  // namespace
+
+StatusOr<FileBytes> FileBytes::Open(std::string_view path) {
+  THAW_REQUIRE(path.find('\0') == std::string_view::npos, "a file name holds a NUL byte");
+  const int descriptor = open(std::string(path).c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return SystemError("open", path);
+  const absl::Cleanup closer = [descriptor] { close(descriptor); };
+  struct stat info = {};
+  if (fstat(descriptor, &info) != 0) return SystemError("open", path);
+  if (S_ISDIR(info.st_mode)) return FailedPrecondition("'", path, "' is a folder, not a file");
+  THAW_REQUIRE(S_ISREG(info.st_mode) || S_ISFIFO(info.st_mode), "'", path,
+               "' is a device, not a file");
+
+  const size_t size = info.st_size;
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (start == MAP_FAILED) return ReadStream(descriptor, path);  // A pipe, or an empty file.
+  FileBytes file;
+  file.owner_ = std::shared_ptr<void>(start, [size](void* mapped) { munmap(mapped, size); });
+  file.view_ = {static_cast<const char*>(start), size};
+  file.is_mapped_ = true;
+  return file;
+}
+
+FileBytes FileBytes::FromMemory(std::string bytes) {
+  auto owner = std::make_shared<const std::string>(std::move(bytes));
+  FileBytes file;
+  file.view_ = *owner;
+  file.owner_ = std::move(owner);
+  return file;
+}
+
+void FileBytes::CopyOut(std::string_view part, void* destination) const {
+  constexpr size_t kStep = 4 << 20;
+  static const size_t page = sysconf(_SC_PAGESIZE);
+  for (size_t done = 0; done < part.size(); done += kStep) {
+    const std::string_view step = part.substr(done, kStep);
+    std::memcpy(static_cast<char*>(destination) + done, step.data(), step.size());
+    if (!is_mapped_ || step.size() < page) continue;
+    // A page that a neighbour shares comes back by itself when it is read.
+    const size_t lead = (step.data() - view_.data()) % page;
+    madvise(const_cast<char*>(step.data()) - lead, step.size() + lead, MADV_DONTNEED);
+  }
+}
+
+Status WriteFileAtomically(std::string_view path, std::string_view bytes) {
+  namespace fs = std::filesystem;
+  THAW_REQUIRE(path.find('\0') == std::string_view::npos, "a file name holds a NUL byte");
+  std::error_code error;
+  if (fs::is_other(path, error)) {  // Renaming would replace the pipe or the device itself.
+    const int descriptor = open(std::string(path).c_str(), O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0 || !WriteAndClose(descriptor, bytes)) return SystemError("write", path);
+    return OkStatus();
+  }
+  fs::path target = fs::canonical(path, error);  // A link stays a link.
+  if (error) target = path;
+
+  static std::atomic<int> serial = 0;
+  const fs::path temporary = target.parent_path() / Cat(".thaw-", getpid(), "-", serial++);
+  const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0) return SystemError("write", path);
+  if (WriteAndClose(descriptor, bytes) && rename(temporary.c_str(), target.c_str()) == 0) {
+    return OkStatus();
+  }
+  Status failure = SystemError("write", path);
+  unlink(temporary.c_str());
+  return failure;
+}
+
+}  // namespace thaw::impl

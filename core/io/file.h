@@ -1,0 +1,45 @@
+// Whole files, in and out.
+#ifndef THAW_CORE_IO_FILE_H_
+#define THAW_CORE_IO_FILE_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/status.h"
+
+namespace thaw::impl {
+
+// The contents of a file, mapped where that is possible. Whoever keeps any of them must
+// copy: the file may change later.
+class FileBytes {
+ public:
+  static StatusOr<FileBytes> Open(std::string_view path);
+  static FileBytes FromMemory(std::string bytes);
+
+  std::string_view view() const { return view_; }
+  // Copies `part` of the view and drops its pages, so that it is never in memory twice.
+  void CopyOut(std::string_view part, void* destination) const;
+
+ private:
+  std::shared_ptr<const void> owner_;
+  std::string_view view_;
+  bool is_mapped_ = false;
+};
+
+// Opens a file and returns the StatusOr of `parse(file)`, with the path before any error.
+// Never throws.
+template <typename Parse>
+auto ParseFile(std::string_view path, const Parse& parse) -> decltype(parse(FileBytes())) {
+  THAW_ASSIGN_OR_RETURN(const FileBytes file, Catching([&] { return FileBytes::Open(path); }));
+  auto result = Catching([&] { return parse(file); });
+  if (!result.ok()) return WithContext(result.status(), path);
+  return result;
+}
+
+// Writes beside `path` and renames, so that a reader never sees half a file.
+Status WriteFileAtomically(std::string_view path, std::string_view bytes);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_CORE_IO_FILE_H_

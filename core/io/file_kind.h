@@ -1,0 +1,26 @@
+// Says what a file is, when it is not what was asked for.
+#ifndef THAW_CORE_IO_FILE_KIND_H_
+#define THAW_CORE_IO_FILE_KIND_H_
+
+#include <optional>
+#include <string_view>
+
+namespace thaw::impl {
+
+inline constexpr std::string_view kCheckpointFile =
+    "part of a checkpoint, which holds only weights: load the graph (a .meta or .pb file) and "
+    "restore the checkpoint into it";
+
+// The last bytes of a V1 checkpoint, and of the index of a V2 one.
+inline constexpr std::string_view kTableMagic = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
+
+// What completes "the file is ...", with advice where there is some. Nothing for the
+// formats of models, and for bytes that are like nothing known.
+std::optional<std::string_view> DescribeFile(std::string_view bytes);
+
+// Whether the start of `bytes` is free of control characters.
+bool LooksLikeText(std::string_view bytes);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_CORE_IO_FILE_KIND_H_

@@ -1,0 +1,84 @@
+#include "core/io/text_proto.h"
+
+#include <climits>
+
+#include "absl/strings/str_replace.h"
+#include "google/protobuf/io/tokenizer.h"
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "google/protobuf/text_format.h"
+#include "proto/tensor.pb.h"
+
+namespace thaw::impl {
+namespace {
+
+namespace protobuf = google::protobuf;
+
+// Keeps the first complaint. The parser reports an unknown field as a warning.
+class FirstComplaint final : public protobuf::io::ErrorCollector {
+ public:
+  const Status& status() const { return status_; }
+
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view text) override {
+    Note(line, column, std::string(text));
+  }
+  void RecordWarning(int line, int column, absl::string_view text) override {
+    RecordError(line, column, text);
+  }
+#else
+  void AddError(int line, int column, const std::string& text) override {
+    Note(line, column, text);
+  }
+  void AddWarning(int line, int column, const std::string& text) override {
+    Note(line, column, text);
+  }
+#endif
+
+ private:
+  void Note(int line, int column, const std::string& text) {
+    if (text.find("\"thaw.proto.Unread\"") != std::string::npos) return;
+    status_.Update(InvalidArgument("line ", line + 1, ", column ", column + 1, ": ",
+                                   absl::StrReplaceAll(text, {{"thaw.proto.", ""}})));
+  }
+
+  Status status_;
+};
+
+// Text spells out the contents of an Any, under the name that TensorFlow has for its type.
+class AnyTypeFinder final : public protobuf::TextFormat::Finder {
+ public:
+  const protobuf::Descriptor* FindAnyType(const protobuf::Message& /*message*/,
+                                          const std::string& /*prefix*/,
+                                          const std::string& name) const override {
+    const protobuf::Descriptor* ours =
+        protobuf::DescriptorPool::generated_pool()->FindMessageTypeByName(
+            absl::StrReplaceAll(name, {{"tensorflow.", "thaw.proto."}}));
+    return ours != nullptr ? ours : proto::Unread::descriptor();
+  }
+};
+
+}  // namespace
+
+std::string_view SkipByteOrderMark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
+}
+
+Status ParseTextProto(std::string_view text, protobuf::Message& message) {
+  text = SkipByteOrderMark(text);
+  THAW_REQUIRE(text.size() <= INT_MAX, "text of more than 2 GB cannot be read");
+  FirstComplaint complaint;
+  const AnyTypeFinder finder;
+  protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&complaint);
+  parser.SetFinder(&finder);
+  parser.AllowUnknownField(true);
+  parser.SetRecursionLimit(100);  // As for binary files.
+  protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
+  const bool parsed = parser.Parse(&stream, &message);
+  THAW_RETURN_IF_ERROR(complaint.status());
+  THAW_REQUIRE(parsed, "the text cannot be parsed");
+  return OkStatus();
+}
+
+}  // namespace thaw::impl
