@@ -1,1 +1,1 @@
-thaw_component(array_ops thaw_core)
+thaw_component(array_ops thaw_core absl::inlined_vector)

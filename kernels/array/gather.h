@@ -1,0 +1,27 @@
+// Picking slices of a tensor of any dtype. Every shape and index is checked.
+#ifndef THAW_KERNELS_ARRAY_GATHER_H_
+#define THAW_KERNELS_ARRAY_GATHER_H_
+
+#include <cstdint>
+
+#include "core/tensor.h"
+#include "core/thread_pool.h"
+#include "kernels/array/index_check.h"
+
+namespace thaw::impl {
+
+// As GatherV2. A negative `axis` counts from the end of `params`, and a negative `batch_dims` from
+// the end of `indices`. The result never shares memory with `params`.
+StatusOr<Tensor> GatherAlongAxis(const Tensor& params, const Tensor& indices, int64_t axis,
+                                 int64_t batch_dims, ThreadPool& pool);
+StatusOr<PartialShape> GatherAlongAxisShape(const PartialShape& params, const PartialShape& indices,
+                                            int64_t axis, int64_t batch_dims);
+
+// As GatherNd.
+StatusOr<Tensor> GatherAtNd(const Tensor& params, const Tensor& indices, ThreadPool& pool,
+                            BadIndices policy = BadIndices::kRefuse);
+StatusOr<PartialShape> GatherAtNdShape(const PartialShape& params, const PartialShape& indices);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_KERNELS_ARRAY_GATHER_H_
