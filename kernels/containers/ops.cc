@@ -2,6 +2,12 @@
 
 namespace thaw::impl {
 
-void RegisterContainerOps(Registry& /*registry*/) {}
+void RegisterContainerOps(Registry& registry) {
+  RegisterOptionalOps(registry);
+  RegisterStackOps(registry);
+  RegisterTensorArrayOps(registry);
+  RegisterTensorListItemOps(registry);
+  RegisterTensorListTensorOps(registry);
+}
 
 }  // namespace thaw::impl

@@ -7,6 +7,12 @@ namespace thaw::impl {
 
 void RegisterContainerOps(Registry& registry);
 
+void RegisterOptionalOps(Registry& registry);
+void RegisterStackOps(Registry& registry);
+void RegisterTensorArrayOps(Registry& registry);
+void RegisterTensorListItemOps(Registry& registry);
+void RegisterTensorListTensorOps(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_CONTAINERS_OPS_H_
