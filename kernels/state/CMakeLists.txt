@@ -1,1 +1,1 @@
-thaw_component(state_ops thaw_core)
+thaw_component(state_ops thaw_core thaw_array_ops)

@@ -2,6 +2,10 @@
 
 namespace thaw::impl {
 
-void RegisterStateOps(Registry& /*registry*/) {}
+void RegisterStateOps(Registry& registry) {
+  RegisterAssignOps(registry);
+  RegisterVariableOps(registry);
+  RegisterVariableSliceOps(registry);
+}
 
 }  // namespace thaw::impl

@@ -7,6 +7,10 @@ namespace thaw::impl {
 
 void RegisterStateOps(Registry& registry);
 
+void RegisterAssignOps(Registry& registry);
+void RegisterVariableOps(Registry& registry);
+void RegisterVariableSliceOps(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_STATE_OPS_H_

@@ -1,0 +1,38 @@
+#include "kernels/state/variable_access.h"
+
+namespace thaw::impl {
+
+std::string SharedStateKey(const Attrs& attrs, std::string_view shared_name) {
+  const std::string& container = attrs.String("container");
+  return Cat(container.empty() ? "localhost" : container.c_str(), "/", shared_name);
+}
+
+StatusOr<Variable*> InputVariable(KernelContext& context, int index, DType dtype) {
+  THAW_ASSIGN_OR_RETURN(auto* variable, context.object<Variable>(index, "a variable"));
+  THAW_REQUIRE(variable->dtype() == dtype, variable->Describe(), " holds ", variable->dtype(),
+               ", not ", dtype);
+  return variable;
+}
+
+StatusOr<Tensor> VariableValue(KernelContext& context, int index, DType dtype) {
+  THAW_ASSIGN_OR_RETURN(const Variable* variable, InputVariable(context, index, dtype));
+  return variable->Read();
+}
+
+StatusOr<Tensor*> VariableToUpdate(KernelContext& context, int index, DType dtype) {
+  THAW_ASSIGN_OR_RETURN(Variable * variable, InputVariable(context, index, dtype));
+  return variable->Update();
+}
+
+Tensor Unaliased(const Tensor& input, const Tensor& target) {
+  const auto offset = reinterpret_cast<uintptr_t>(input.data<void>()) -
+                      reinterpret_cast<uintptr_t>(target.data<void>());
+  return offset < target.bytes() ? input.Clone() : input;
+}
+
+Status PassReferenceOn(KernelContext& context) {
+  if (context.num_outputs() > 0) context.SetOutput(0, context.TakeInput(0));
+  return OkStatus();
+}
+
+}  // namespace thaw::impl
