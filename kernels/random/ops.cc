@@ -2,6 +2,12 @@
 
 namespace thaw::impl {
 
-void RegisterRandomOps(Registry& /*registry*/) {}
+void RegisterRandomOps(Registry& registry) {
+  RegisterCandidateSamplerOps(registry);
+  RegisterDistributionOps(registry);
+  RegisterMultinomialOps(registry);
+  RegisterRandomKeyOps(registry);
+  RegisterShuffleOps(registry);
+}
 
 }  // namespace thaw::impl

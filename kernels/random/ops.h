@@ -7,6 +7,12 @@ namespace thaw::impl {
 
 void RegisterRandomOps(Registry& registry);
 
+void RegisterCandidateSamplerOps(Registry& registry);
+void RegisterDistributionOps(Registry& registry);
+void RegisterMultinomialOps(Registry& registry);
+void RegisterRandomKeyOps(Registry& registry);
+void RegisterShuffleOps(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_RANDOM_OPS_H_

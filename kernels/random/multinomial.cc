@@ -1,0 +1,84 @@
+// Drawing classes by their logits.
+#include <algorithm>
+#include <cmath>
+
+#include "core/op.h"
+#include "kernels/random/ops.h"
+#include "kernels/random/seeding.h"
+
+namespace thaw::impl {
+namespace {
+
+// Turns logits into the running sums of their weights. One that is not finite weighs nothing.
+void AccumulateWeights(std::span<double> logits) {
+  double largest = std::numeric_limits<double>::lowest();
+  for (double logit : logits) {
+    if (std::isfinite(logit)) largest = std::max(largest, logit);
+  }
+  double total = 0;
+  for (double& logit : logits) {
+    if (std::isfinite(logit)) total += std::exp(logit - largest);
+    logit = total;
+  }
+}
+
+// All rows read one stream. TensorFlow does so only until it shares a batch between threads,
+// after which its numbers depend on the machine.
+class Multinomial final : public RandomKernel {
+ public:
+  using RandomKernel::RandomKernel;
+
+  Status Run(KernelContext& context) const override {
+    const Tensor& logits = context.input(0);
+    THAW_REQUIRE(logits.rank() == 2 && logits.dim(1) > 0,
+                 "logits must be a matrix with at least one class, but has shape ", logits.shape());
+    THAW_ASSIGN_OR_RETURN(const int64_t count, IntScalar(context.input(1), "num_samples"));
+    THAW_REQUIRE(count >= 0, "num_samples is negative: ", count);
+    const int64_t rows = logits.dim(0);
+    const int64_t classes = logits.dim(1);
+    Tensor samples(DType::kInt64, {rows, count});
+    const int64_t words_for_row = (count + 3) / 4 * 4 * 2;
+    THAW_ASSIGN_OR_RETURN(const Philox stream,
+                          TakeStream(context, rows * words_for_row * kBlocksPerOutput));
+    RandomWords words(stream);
+    Tensor scratch(DType::kDouble, {rows > 0 ? classes : 0});
+    const std::span<double> sums = scratch.values<double>();
+    for (int64_t row = 0; row < rows; ++row) {
+      ConvertElements(logits.dtype(), logits.Row(row).data<void>(), DType::kDouble, sums.data(),
+                      classes);
+      AccumulateWeights(sums);
+      for (int64_t& sample : samples.values<int64_t>().subspan(row * count, count)) {
+        sample =
+            std::ranges::upper_bound(sums, words.NextUnitDouble() * sums.back()) - sums.begin();
+      }
+    }
+    context.SetOutput(0, Convert(samples, context.output_type(0)));
+    return OkStatus();
+  }
+};
+
+Status MultinomialShape(ShapeContext& context) {
+  context.Set(0, {context.input(0).dim(0), std::max(context.SizeFromInput(1), kUnknown)});
+  return OkStatus();
+}
+
+}  // namespace
+
+void RegisterMultinomialOps(Registry& registry) {
+  constexpr std::string_view kAttrs = "T: reals; output_dtype: indices = int64";
+  registry.Op("Multinomial(logits: T, num_samples: int32) -> (output: output_dtype)")
+      .Attrs(kAttrs)
+      .Attrs(kNodeSeedAttrs)
+      .Traits(kStateful)
+      .Shape(MultinomialShape)
+      .Kernel<Multinomial>(Seeding::kNode);
+  registry
+      .Op("StatelessMultinomial(logits: T, num_samples: int32, seed: Tseed)"
+          " -> (output: output_dtype)")
+      .Attrs(kAttrs)
+      .Attrs("Tseed: indices = int64")
+      .Shape(MultinomialShape)
+      .Kernel<Multinomial>(Seeding::kSeedInput);
+}
+
+}  // namespace thaw::impl
