@@ -1,6 +1,6 @@
 set(families
     activation array audio checkpoint containers control ctc image linalg math nn
-    parsing product quantized random rnn sparse state strings)
+    optimizers parsing product quantized random rnn sparse state strings tables)
 
 add_subdirectory(simd)
 thaw_component(kernels thaw_core)

@@ -11,6 +11,7 @@
 #include "kernels/linalg/ops.h"
 #include "kernels/math/ops.h"
 #include "kernels/nn/ops.h"
+#include "kernels/optimizers/ops.h"
 #include "kernels/parsing/ops.h"
 #include "kernels/product/ops.h"
 #include "kernels/quantized/ops.h"
@@ -19,6 +20,7 @@
 #include "kernels/sparse/ops.h"
 #include "kernels/state/ops.h"
 #include "kernels/strings/ops.h"
+#include "kernels/tables/ops.h"
 
 namespace thaw::impl {
 
@@ -34,6 +36,7 @@ void RegisterBuiltinOps(Registry& registry) {
   RegisterLinalgOps(registry);
   RegisterMathOps(registry);
   RegisterNnOps(registry);
+  RegisterOptimizerOps(registry);
   RegisterParsingOps(registry);
   RegisterProductOps(registry);
   RegisterQuantizedOps(registry);
@@ -42,6 +45,7 @@ void RegisterBuiltinOps(Registry& registry) {
   RegisterSparseOps(registry);
   RegisterStateOps(registry);
   RegisterStringOps(registry);
+  RegisterTableOps(registry);
 }
 
 }  // namespace thaw::impl

@@ -1,0 +1,1 @@
+thaw_component(optimizers_ops thaw_core thaw_state_ops)
