@@ -1,1 +1,1 @@
-thaw_component(activation_ops thaw_core)
+thaw_component(activation_ops thaw_core thaw_math_ops thaw_simd)

@@ -2,6 +2,11 @@
 
 namespace thaw::impl {
 
-void RegisterActivationOps(Registry& /*registry*/) {}
+void RegisterActivationOps(Registry& registry) {
+  RegisterBias(registry);
+  RegisterLosses(registry);
+  RegisterRectifiers(registry);
+  RegisterSoftmax(registry);
+}
 
 }  // namespace thaw::impl

@@ -7,6 +7,12 @@ namespace thaw::impl {
 
 void RegisterActivationOps(Registry& registry);
 
+// One for each file of ops.
+void RegisterBias(Registry& registry);
+void RegisterLosses(Registry& registry);
+void RegisterRectifiers(Registry& registry);
+void RegisterSoftmax(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_ACTIVATION_OPS_H_

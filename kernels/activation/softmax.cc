@@ -1,0 +1,60 @@
+// Softmax along the last axis.
+#include <algorithm>
+#include <cmath>
+
+#include "core/op.h"
+#include "kernels/activation/ops.h"
+#include "kernels/activation/softmax_rows.h"
+
+namespace thaw::impl {
+namespace {
+
+template <bool kLog>
+Status Softmax(KernelContext& context) {
+  const Tensor& logits = context.input(0);
+  THAW_REQUIRE(logits.rank() > 0, "the logits must have at least one axis, but are a scalar");
+  Tensor& output = context.AllocateOrReuse(0, logits.shape(), {0});
+  if (logits.size() == 0) return OkStatus();
+  const int64_t length = logits.shape().back();
+  return Dispatch<kWideFloats>(logits.dtype(), [&]<typename T>() {
+    context.pool().ParallelFor(
+        logits.size() / length, SoftmaxCycles<T>(length), [&](int64_t begin, int64_t end) {
+          const T* x = logits.data<T>() + begin * length;
+          T* y = output.data<T>() + begin * length;
+          kLog ? LogSoftmaxRows(x, end - begin, length, y) : SoftmaxRows(x, end - begin, length, y);
+        });
+  });
+}
+
+}  // namespace
+
+void LogSoftmaxRows(const double* x, int64_t rows, int64_t length, double* y) {
+  if (length == 0) return;
+  for (int64_t row = 0; row < rows; ++row, x += length, y += length) {
+    const double largest = *std::max_element(x, x + length);
+    double sum = 0;
+    for (int64_t i = 0; i < length; ++i) sum += std::exp(x[i] - largest);
+    const double log_sum = std::log(sum);
+    for (int64_t i = 0; i < length; ++i) y[i] = x[i] - largest - log_sum;
+  }
+}
+
+void SoftmaxRows(const double* x, int64_t rows, int64_t length, double* y) {
+  LogSoftmaxRows(x, rows, length, y);
+  for (int64_t i = 0; i < rows * length; ++i) y[i] = std::exp(y[i]);
+}
+
+void RegisterSoftmax(Registry& registry) {
+  registry.Op("Softmax(logits: T) -> (softmax: T)")
+      .Attrs("T: floats")
+      .Shape(SameAsInput)
+      .Kernel(Softmax<false>)
+      .ComputeAs("T", WidenHalves);
+  registry.Op("LogSoftmax(logits: T) -> (logsoftmax: T)")
+      .Attrs("T: floats")
+      .Shape(SameAsInput)
+      .Kernel(Softmax<true>)
+      .ComputeAs("T", WidenHalves);
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,57 @@
+// The larger or smaller of two elements.
+#include "kernels/math/elementwise.h"
+#include "kernels/math/ops.h"
+#include "kernels/math/scalar_math.h"
+
+namespace thaw::impl {
+namespace {
+
+constexpr auto kLargerOf = [](auto x, auto y) { return Larger(x, y); };
+constexpr auto kSmallerOf = [](auto x, auto y) { return Smaller(x, y); };
+
+class ClipKernel final : public Kernel {
+ public:
+  Status Prepare(PrepareContext& context) override {
+    const DType dtype = context.attrs().Type("T");
+    at_most_ = MakeBinary<kNumbers>(kSmallerOf, {.tuned = TunedBinary::kMinimum}).For(dtype);
+    at_least_ = MakeBinary<kNumbers>(kLargerOf, {.tuned = TunedBinary::kMaximum}).For(dtype);
+    return OkStatus();
+  }
+
+  Status Run(KernelContext& context) const override {
+    const Tensor& x = context.input(0);
+    const Tensor& lowest = context.input(1);
+    const Tensor& highest = context.input(2);
+    for (const Tensor* bound : {&lowest, &highest}) {
+      THAW_REQUIRE(bound->rank() == 0 || bound->shape() == x.shape(),
+                   "a bound must be a scalar or have the input's shape ", x.shape(),
+                   ", but has shape ", bound->shape());
+    }
+    // The lower bound is read after the output is first written.
+    Tensor& y = lowest.data<void>() == x.data<void>() ? context.Allocate(0, x.shape())
+                                                      : context.AllocateOrReuse(0, x.shape(), {0});
+    ApplyLoop(at_most_, x, highest, y, context.pool());
+    ApplyLoop(at_least_, y, lowest, y, context.pool());
+    return OkStatus();
+  }
+
+ private:
+  TypedLoop<BinaryLoop> at_most_;
+  TypedLoop<BinaryLoop> at_least_;
+};
+
+}  // namespace
+
+void RegisterClipping(Registry& registry) {
+  BinaryOp<kReals>(registry, "Maximum(x: T, y: T) -> (z: T)", kLargerOf,
+                   {.tuned = TunedBinary::kMaximum});
+  BinaryOp<kReals>(registry, "Minimum(x: T, y: T) -> (z: T)", kSmallerOf,
+                   {.tuned = TunedBinary::kMinimum});
+  registry.Op("ClipByValue(t: T, clip_value_min: T, clip_value_max: T) -> (output: T)")
+      .Attrs("T: {numbers, quantized}")
+      .Shape(SameAsInput)
+      .Kernel<ClipKernel>()
+      .ComputeAs("T", WidenNarrow);
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,112 @@
+// Quotients and remainders.
+#include <algorithm>
+#include <cmath>
+#include <type_traits>
+
+#include "kernels/math/elementwise.h"
+#include "kernels/math/ops.h"
+#include "kernels/math/scalar_math.h"
+
+namespace thaw::impl {
+namespace {
+
+Status RequireNoIntegerZero(const Tensor& divisors) {
+  if (!kIntegers.contains(divisors.dtype())) return OkStatus();
+  return Dispatch<kComputeReals - kFloats>(divisors.dtype(), [&]<typename T>() -> Status {
+    THAW_REQUIRE(std::ranges::count(divisors.values<T>(), T{0}) == 0, "integer division by zero");
+    return OkStatus();
+  });
+}
+
+Status RequireDivisors(const Tensor& x, const Tensor& y) {
+  return x.size() == 0 ? OkStatus() : RequireNoIntegerZero(y);
+}
+
+// Dividing the lowest integer by -1 traps, so -1 never reaches the instruction.
+template <typename T>
+bool IsIntegerMinusOne(T y) {
+  return kSigned.contains(kDTypeOf<T>) && y == static_cast<T>(-1);
+}
+
+constexpr auto kQuotient = []<typename T>(T x, T y) -> T {
+  return IsIntegerMinusOne(y) ? -x : x / y;
+};
+
+// Has the sign of x.
+constexpr auto kRemainder = []<typename T>(T x, T y) -> T {
+  if constexpr (std::is_integral_v<T>) {
+    return IsIntegerMinusOne(y) ? 0 : x % y;
+  } else {
+    return std::fmod(x, y);
+  }
+};
+
+// Whether truncating a quotient that left `remainder` rounded it up.
+template <typename T>
+bool WasRoundedUp(T remainder, T y) {
+  if constexpr (std::is_signed_v<T>) {
+    return remainder != 0 && (remainder < 0) != (y < 0);
+  } else {
+    return false;
+  }
+}
+
+constexpr auto kFloorQuotient = []<typename T>(T x, T y) -> T {
+  if constexpr (std::is_integral_v<T>) {
+    return kQuotient(x, y) - (WasRoundedUp(kRemainder(x, y), y) ? 1 : 0);
+  } else {
+    return RoundedBy(x / y, [](auto part) { return std::floor(part); });
+  }
+};
+
+// Has the sign of y.
+constexpr auto kFloorRemainder = []<typename T>(T x, T y) -> T {
+  const T remainder = kRemainder(x, y);
+  return WasRoundedUp(remainder, y) ? remainder + y : remainder;
+};
+
+constexpr auto kTruncatedQuotient = [](auto x, auto y) {
+  return RoundedBy(kQuotient(x, y), [](auto part) { return std::trunc(part); });
+};
+
+void RegisterReciprocals(Registry& registry) {
+  const UnaryFunction reciprocal = MakeUnary<kInexact | kSigned>(
+      []<typename T>(T x) { return T{1} / x; },
+      {.tuned = TunedUnary::kReciprocal, .check = RequireNoIntegerZero});
+  ElementwiseOp(registry, "Reciprocal(x: T) -> (y: T)", reciprocal);
+  ElementwiseOp(registry, "Inv(x: T) -> (y: T)", reciprocal);
+
+  const BinaryFunction gradient = MakeBinary<kInexact>(
+      []<typename T>(T y, T dy) { return dy == T{0} ? T{0} : -dy * Conjugate(y * y); },
+      {.check = RequireSameShape});
+  ElementwiseOp(registry, "ReciprocalGrad(y: T, dy: T) -> (z: T)", gradient);
+  ElementwiseOp(registry, "InvGrad(y: T, dy: T) -> (z: T)", gradient);
+}
+
+}  // namespace
+
+void RegisterDivision(Registry& registry) {
+  const BinaryFunction quotient =
+      MakeBinary<kNumbers>(kQuotient, {.tuned = TunedBinary::kDiv, .check = RequireDivisors});
+  ElementwiseOp(registry, "Div(x: T, y: T) -> (z: T)", quotient);
+  ElementwiseOp(registry, "RealDiv(x: T, y: T) -> (z: T)", quotient);
+  BinaryOp<kNumbers>(registry, "FloorDiv(x: T, y: T) -> (z: T)", kFloorQuotient,
+                     {.check = RequireDivisors});
+  BinaryOp<kNumbers>(registry, "TruncateDiv(x: T, y: T) -> (z: T)", kTruncatedQuotient,
+                     {.check = RequireDivisors});
+  BinaryOp<kInexact>(registry, "DivNoNan(x: T, y: T) -> (z: T)",
+                     []<typename T>(T x, T y) { return y == T{0} ? T{0} : x / y; });
+  BinaryOp<kInexact>(registry, "Xdivy(x: T, y: T) -> (z: T)",
+                     []<typename T>(T x, T y) { return x == T{0} ? T{0} : x / y; });
+
+  const BinaryFunction remainder =
+      MakeBinary<kFloats | kIndices>(kRemainder, {.cost = Cost::kHeavy, .check = RequireDivisors});
+  ElementwiseOp(registry, "Mod(x: T, y: T) -> (z: T)", remainder);
+  ElementwiseOp(registry, "TruncateMod(x: T, y: T) -> (z: T)", remainder);
+  BinaryOp<kReals>(registry, "FloorMod(x: T, y: T) -> (z: T)", kFloorRemainder,
+                   {.check = RequireDivisors});
+
+  RegisterReciprocals(registry);
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,63 @@
+// Rounding, and tests for NaN and infinity.
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/math/elementwise.h"
+#include "kernels/math/ops.h"
+#include "kernels/math/scalar_math.h"
+
+namespace thaw::impl {
+namespace {
+
+// Ties go to the even neighbour.
+constexpr auto kNearest = [](auto x) {
+  return RoundedBy(x, [](auto part) { return std::rint(part); });
+};
+
+template <typename T>
+Status RequireFinite(std::span<const T> values, std::string_view message) {
+  const auto bad = std::ranges::find_if_not(values, [](T x) { return std::isfinite(x); });
+  if (bad == values.end()) return OkStatus();
+  const bool has_nan = std::ranges::any_of(values, [](T x) { return std::isnan(x); });
+  const bool has_inf = std::ranges::any_of(values, [](T x) { return std::isinf(x); });
+  const char* kinds = !has_inf ? "NaN" : has_nan ? "Inf and NaN" : "Inf";
+  return InvalidArgument(message, ": the tensor has ", kinds, " values, the first at element ",
+                         bad - values.begin());
+}
+
+Status CheckNumerics(KernelContext& context) {
+  const Tensor& x = context.SetOutput(0, context.TakeInput(0));
+  return Dispatch<kWideFloats>(x.dtype(), [&]<typename T>() {
+    return RequireFinite(x.values<T>(), context.attrs().String("message"));
+  });
+}
+
+}  // namespace
+
+void RegisterFloatingPoint(Registry& registry) {
+  UnaryOp<kFloats>(registry, "Floor(x: T) -> (y: T)", [](auto x) { return std::floor(x); },
+                   {.tuned = TunedUnary::kFloor});
+  UnaryOp<kFloats>(registry, "Ceil(x: T) -> (y: T)", [](auto x) { return std::ceil(x); },
+                   {.tuned = TunedUnary::kCeil});
+  UnaryOp<kFloats>(registry, "Rint(x: T) -> (y: T)", kNearest, {.tuned = TunedUnary::kRound});
+  UnaryOp<kInexact | kSigned>(registry, "Round(x: T) -> (y: T)", kNearest,
+                              {.tuned = TunedUnary::kRound});
+  BinaryOp<kWideFloats>(registry, "NextAfter(x1: T, x2: T) -> (output: T)",
+                        [](auto x, auto towards) { return std::nextafter(x, towards); },
+                        {.default_type = DType::kFloat});
+
+  UnaryOp<kFloats>(registry, "IsNan(x: T) -> (y: bool)", [](auto x) { return std::isnan(x); });
+  UnaryOp<kFloats>(registry, "IsInf(x: T) -> (y: bool)", [](auto x) { return std::isinf(x); });
+  UnaryOp<kFloats>(registry, "IsFinite(x: T) -> (y: bool)",
+                   [](auto x) { return std::isfinite(x); });
+  for (const char* name : {"CheckNumerics", "CheckNumericsV2"}) {
+    registry.Op(Cat(name, "(tensor: T) -> (output: T)"))
+        .Attrs("T: floats; message: string")
+        .Traits(kSideEffect)
+        .Shape(SameAsInput)
+        .Kernel(CheckNumerics)
+        .ComputeAs("T", WidenHalves);
+  }
+}
+
+}  // namespace thaw::impl

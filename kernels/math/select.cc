@@ -1,0 +1,136 @@
+// Choosing each element from one of two tensors.
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <string>
+#include <utility>
+
+#include "core/op.h"
+#include "kernels/math/broadcast.h"
+#include "kernels/math/ops.h"
+
+namespace thaw::impl {
+namespace {
+
+// An operand along one row of the output. `step` is 0 where it repeats an element, or else 1.
+struct SelectRow {
+  const Tensor& tensor;
+  int64_t offset;
+  int64_t step;
+};
+
+template <typename T>
+void SelectAlong(const SelectRow& condition, const SelectRow& then, const SelectRow& otherwise,
+                 Tensor& output, int64_t position, int64_t count) {
+  const bool* flags = condition.tensor.data<bool>() + condition.offset;
+  // Indexed by the flag, as a branch on a random mask would be mispredicted half the time.
+  const T* const sources[] = {otherwise.tensor.data<T>() + otherwise.offset,
+                              then.tensor.data<T>() + then.offset};
+  const int64_t steps[] = {otherwise.step, then.step};
+  T* to = output.data<T>() + position;
+  if (condition.step == 0 && steps[*flags] == 1) {
+    if (sources[*flags] != to) std::copy_n(sources[*flags], count, to);
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    const bool flag = flags[i * condition.step];
+    to[i] = sources[flag][i * steps[flag]];
+  }
+}
+
+auto SelectorFor(DType dtype) {
+  if (dtype == DType::kString) return SelectAlong<std::string>;
+  if (kHandles.contains(dtype)) return SelectAlong<ObjectPtr>;
+  switch (SizeOf(dtype)) {
+    case 1:
+      return SelectAlong<std::array<char, 1>>;
+    case 2:
+      return SelectAlong<std::array<char, 2>>;
+    case 4:
+      return SelectAlong<std::array<char, 4>>;
+    case 8:
+      return SelectAlong<std::array<char, 8>>;
+    default:
+      return SelectAlong<std::array<char, 16>>;
+  }
+}
+
+// Masks for the lengths of sequences are mostly all true, and then nothing needs copying.
+bool ForwardIfUnanimous(KernelContext& context, const Shape& shape) {
+  const std::span<const bool> flags = context.input(0).values<bool>();
+  const int chosen = flags[0] ? 1 : 2;
+  if (context.input(chosen).shape() != shape ||
+      std::memchr(flags.data(), flags[0] ? 0 : 1, flags.size()) != nullptr) {
+    return false;
+  }
+  context.SetOutput(0, context.TakeInput(chosen));
+  return true;
+}
+
+// The condition is read as `condition_shape`; all three inputs broadcast to `shape`.
+void SelectInto(KernelContext& context, const Shape& condition_shape, const Shape& shape) {
+  if (context.input(0).size() > 0 && ForwardIfUnanimous(context, shape)) return;
+  const Tensor& then = context.input(1);
+  const Tensor& otherwise = context.input(2);
+  Tensor& output = context.AllocateOrReuse(0, shape, {1, 2});
+  if (output.size() == 0) return;
+  const BroadcastLayout layout(shape, {&condition_shape, &then.shape(), &otherwise.shape()});
+  const auto select = SelectorFor(output.dtype());
+  const double cycles = layout.repeats(0) ? 0.25 : 1.5;
+  ForElementRanges(context.pool(), output.size(), cycles, [&](int64_t begin, int64_t end) {
+    layout.ForEachRun(begin, end, [&](int64_t position, int64_t count, const auto& offsets) {
+      const auto row = [&](int i) {
+        return SelectRow{context.input(i), offsets[i], layout.repeats(i) ? 0 : 1};
+      };
+      select(row(0), row(1), row(2), output, position, count);
+    });
+  });
+}
+
+Status SelectShape(ShapeContext& context) {
+  THAW_ASSIGN_OR_RETURN(PartialShape shape, MergeShapes(context.input(1), context.input(2)));
+  if (context.input(0).rank() > 1) {
+    THAW_ASSIGN_OR_RETURN(shape, MergeShapes(shape, context.input(0)));
+  }
+  context.Set(0, std::move(shape));
+  return OkStatus();
+}
+
+// A condition that is a vector chooses along the first axis, not the last.
+Status Select(KernelContext& context) {
+  const Shape shape = context.input(1).shape();
+  THAW_REQUIRE(shape == context.input(2).shape(), "'t' and 'e' must have the same shape, but have ",
+               shape, " and ", context.input(2).shape());
+  Shape condition = context.input(0).shape();
+  const bool chooses_rows = condition.rank() == 1 && shape.rank() > 1 && condition[0] == shape[0];
+  THAW_REQUIRE(chooses_rows || condition.rank() == 0 || condition == shape,
+               "the condition must be a scalar, or match the shape ", shape,
+               " or its first size, but has shape ", condition);
+  while (chooses_rows && condition.rank() < shape.rank()) condition.push_back(1);
+  SelectInto(context, condition, shape);
+  return OkStatus();
+}
+
+Status SelectV2(KernelContext& context) {
+  const Shape& condition = context.input(0).shape();
+  THAW_ASSIGN_OR_RETURN(Shape shape,
+                        BroadcastShapes(context.input(1).shape(), context.input(2).shape()));
+  THAW_ASSIGN_OR_RETURN(shape, BroadcastShapes(condition, shape));
+  SelectInto(context, condition, shape);
+  return OkStatus();
+}
+
+}  // namespace
+
+void RegisterSelect(Registry& registry) {
+  registry.Op("Select(condition: bool, t: T, e: T) -> (output: T)")
+      .Attrs("T: type")
+      .Shape(SelectShape)
+      .Kernel(Select);
+  registry.Op("SelectV2(condition: bool, t: T, e: T) -> (output: T)")
+      .Attrs("T: type")
+      .Shape(BroadcastShape)
+      .Kernel(SelectV2);
+}
+
+}  // namespace thaw::impl
