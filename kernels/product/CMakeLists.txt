@@ -1,1 +1,1 @@
-thaw_component(product_ops thaw_core thaw_simd)
+thaw_component(product_ops thaw_core thaw_simd thaw_array_ops)

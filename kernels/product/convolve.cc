@@ -50,28 +50,48 @@ void ConvolveByLines(const Tensor& input, const Tensor& filter, int64_t groups,
 }  // namespace
 
 Tensor Convolve(const Tensor& input, const Tensor& filter, const Window& window, ThreadPool& pool) {
-  const int64_t outputs = filter.shape().back();
-  Tensor output(input.dtype(), window.OutputShape(outputs));
-  if (output.size() == 0 || input.size() == 0 || filter.size() == 0) {
-    ZeroElements(output, 0, output.size());
-    return output;
-  }
-  const int64_t groups = window.channels / filter.dim(filter.rank() - 2);
-  if (input.dtype() != DType::kFloat) {
-    ConvolveByLines(input, filter, groups, window, output, pool);
-  } else if (groups > 1 && groups == window.channels && window.spatial_rank == 2) {
-    ConvolveFloatsDepthwise(input, filter.data<float>(), outputs, window, {}, output.data<float>(),
-                            pool);
-  } else {
-    PackedFilter(filter, groups, pool).Convolve(input, window, {}, output.data<float>(), pool);
+  Tensor output(input.dtype(), window.OutputShape(filter.shape().back()));
+  if (!FinishEmptyConvolution(input, {}, output)) {
+    ConvolveInto(input, filter, window, {}, output, pool);
   }
   return output;
 }
 
 Tensor ConvolveDepthwise(const Tensor& input, const Tensor& filter, const Window& window,
                          ThreadPool& pool) {
-  const Shape grouped = {filter.dim(0), filter.dim(1), 1, filter.shape().Product(2, 4)};
-  return Convolve(input, filter.Reshaped(grouped), window, pool);
+  return Convolve(input, AsGroupedFilter(filter), window, pool);
+}
+
+void ConvolveInto(const Tensor& input, const Tensor& filter, const Window& window,
+                  const Epilogue& epilogue, Tensor& output, ThreadPool& pool) {
+  const int64_t groups = window.channels / filter.dim(filter.rank() - 2);
+  if (input.dtype() != DType::kFloat) {
+    ConvolveByLines(input, filter, groups, window, output, pool);
+  } else if (groups > 1 && groups == window.channels && window.spatial_rank == 2) {
+    ConvolveFloatsDepthwise(input, filter.data<float>(), filter.shape().back(), window, epilogue,
+                            output.data<float>(), pool);
+  } else {
+    PackedFilter(filter, groups, pool)
+        .Convolve(input, window, epilogue, output.data<float>(), pool);
+  }
+}
+
+bool FinishEmptyConvolution(const Tensor& input, const Epilogue& epilogue, Tensor& output) {
+  if (output.size() == 0) return true;
+  if (input.size() > 0) return false;
+  if (output.dtype() == DType::kFloat) {
+    const int64_t channels = output.shape().back();
+    Gemm(MatrixView{.rows = output.size() / channels}, MatrixView{.columns = channels},
+         {.data = output.data<float>(), .row_stride = channels, .epilogue = epilogue}, nullptr);
+  } else {
+    ZeroElements(output, 0, output.size());
+  }
+  return true;
+}
+
+Tensor AsGroupedFilter(const Tensor& depthwise) {
+  return depthwise.Reshaped(
+      {depthwise.dim(0), depthwise.dim(1), 1, depthwise.shape().Product(2, 4)});
 }
 
 }  // namespace thaw::impl

@@ -5,6 +5,7 @@
 #include "core/tensor.h"
 #include "core/thread_pool.h"
 #include "kernels/product/window.h"
+#include "kernels/simd/epilogue.h"
 
 namespace thaw::impl {
 
@@ -15,6 +16,17 @@ Tensor Convolve(const Tensor& input, const Tensor& filter, const Window& window,
 // In 2-D. `filter` is [height, width, input channels, multiplier].
 Tensor ConvolveDepthwise(const Tensor& input, const Tensor& filter, const Window& window,
                          ThreadPool& pool);
+
+// As Convolve, into an `output` that has elements, from an `input` that has some.
+// Only float32 can have an epilogue.
+void ConvolveInto(const Tensor& input, const Tensor& filter, const Window& window,
+                  const Epilogue& epilogue, Tensor& output, ThreadPool& pool);
+
+// Where the input or the output is empty, does what little there is to do, and returns true.
+bool FinishEmptyConvolution(const Tensor& input, const Epilogue& epilogue, Tensor& output);
+
+// A depthwise filter is one with a group for each input channel.
+Tensor AsGroupedFilter(const Tensor& depthwise);
 
 }  // namespace thaw::impl
 

@@ -82,6 +82,23 @@ void PackedFilter::Convolve(const Tensor& input, const Window& window, const Epi
   for (int64_t group = 0; group < groups; ++group) convolve_group(group, 0);
 }
 
+ConstantFilter::ConstantFilter(const Tensor& filter, ThreadPool& pool)
+    : shape_(filter.shape()), whole_(filter, 1, pool), others_(std::make_unique<OtherForms>()) {}
+
+const PackedFilter& ConstantFilter::Grouped(int64_t groups, ThreadPool& pool) const {
+  if (groups == 1) return whole_;
+  const std::lock_guard lock(others_->mutex);
+  const auto found = others_->by_groups.find(groups);
+  if (found != others_->by_groups.end()) return found->second;
+  return others_->by_groups.try_emplace(groups, Unpacked(), groups, pool).first->second;
+}
+
+void ConstantFilter::Convolve(const Tensor& input, const Window& window, const Epilogue& epilogue,
+                              float* output, ThreadPool& pool) const {
+  const int64_t groups = window.channels / shape_[shape_.rank() - 2];
+  Grouped(groups, pool).Convolve(input, window, epilogue, output, pool);
+}
+
 void ConvolveFloatsDepthwise(const Tensor& input, const float* filter, int64_t output_channels,
                              const Window& window, const Epilogue& epilogue, float* output,
                              ThreadPool& pool) {

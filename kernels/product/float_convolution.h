@@ -2,6 +2,9 @@
 #ifndef THAW_KERNELS_PRODUCT_FLOAT_CONVOLUTION_H_
 #define THAW_KERNELS_PRODUCT_FLOAT_CONVOLUTION_H_
 
+#include <map>
+#include <memory>
+#include <mutex>
 #include <vector>
 
 #include "kernels/product/window.h"
@@ -17,9 +20,33 @@ class PackedFilter {
 
   void Convolve(const Tensor& input, const Window& window, const Epilogue& epilogue, float* output,
                 ThreadPool& pool) const;
+  const PackedMatrix& group(int64_t index) const { return groups_[index]; }
 
  private:
   std::vector<PackedMatrix> groups_;
+};
+
+// A filter that is used again and again. The best form for it depends on the input, so it is
+// packed for one group at once, and in other ways when they are first needed.
+class ConstantFilter {
+ public:
+  ConstantFilter(const Tensor& filter, ThreadPool& pool);
+
+  void Convolve(const Tensor& input, const Window& window, const Epilogue& epilogue, float* output,
+                ThreadPool& pool) const;
+
+ private:
+  struct OtherForms {
+    std::mutex mutex;
+    std::map<int64_t, PackedFilter> by_groups;
+  };
+
+  Tensor Unpacked() const { return whole_.group(0).Unpacked().Reshaped(shape_); }
+  const PackedFilter& Grouped(int64_t groups, ThreadPool& pool) const;
+
+  Shape shape_;
+  PackedFilter whole_;
+  std::unique_ptr<OtherForms> others_;
 };
 
 // `filter` is [height, width, `output_channels`], which are a multiple of the input's.

@@ -2,6 +2,10 @@
 
 namespace thaw::impl {
 
-void RegisterProductOps(Registry& /*registry*/) {}
+void RegisterProductOps(Registry& registry) {
+  RegisterMatMulOps(registry);
+  RegisterConv2DOps(registry);
+  RegisterEinsumOp(registry);
+}
 
 }  // namespace thaw::impl

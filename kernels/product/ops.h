@@ -7,6 +7,10 @@ namespace thaw::impl {
 
 void RegisterProductOps(Registry& registry);
 
+void RegisterMatMulOps(Registry& registry);
+void RegisterConv2DOps(Registry& registry);
+void RegisterEinsumOp(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_PRODUCT_OPS_H_

@@ -1,11 +1,11 @@
 #include "kernels/product/window.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 #include <limits>
 #include <string>
 #include <vector>
+
+#include "kernels/array/transpose.h"
 
 namespace thaw::impl {
 namespace {
@@ -65,45 +65,6 @@ Shape ImageShape(const Window& window, int64_t WindowAxis::*size, int64_t channe
   for (int i = 3 - window.spatial_rank; i < 3; ++i) shape.push_back(window.axes[i].*size);
   shape.push_back(channels);
   return shape;
-}
-
-// Transposes rows [first, last) of one matrix, in squares that stay in cache.
-template <int kBytes>
-void TransposeBand(const char* from, char* to, int64_t rows, int64_t columns, int64_t first,
-                   int64_t last) {
-  for (int64_t column = 0; column < columns; ++column) {
-    for (int64_t row = first; row < last; ++row) {
-      std::memcpy(to + (column * rows + row) * kBytes, from + (row * columns + column) * kBytes,
-                  kBytes);
-    }
-  }
-}
-
-// Swaps the axes [1, split) of a plain tensor with those after them.
-Tensor SwapInnerAxes(const Tensor& tensor, int split, ThreadPool& pool) {
-  Shape shape = {tensor.dim(0)};
-  shape.Append(tensor.shape().Slice(split));
-  shape.Append(tensor.shape().Slice(1, split));
-  const int64_t rows = tensor.shape().Product(1, split);
-  const int64_t columns = tensor.shape().Product(split, tensor.rank());
-  if (tensor.size() == 0 || rows == 1 || columns == 1) return tensor.Reshaped(shape);
-
-  constexpr int64_t kBand = 16;
-  constexpr std::array kBySize = {TransposeBand<1>, TransposeBand<2>, TransposeBand<4>,
-                                  TransposeBand<8>, TransposeBand<16>};
-  const size_t element = SizeOf(tensor.dtype());
-  const auto transpose = kBySize.at(std::countr_zero(element));
-  const int64_t bands = (rows + kBand - 1) / kBand;
-  Tensor result(tensor.dtype(), shape);
-  pool.ParallelFor(shape[0] * bands, kBand * columns, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t offset = i / bands * rows * columns * element;
-      const int64_t first = i % bands * kBand;
-      transpose(tensor.data<char>() + offset, result.data<char>() + offset, rows, columns, first,
-                std::min(rows, first + kBand));
-    }
-  });
-  return result;
 }
 
 }  // namespace
@@ -188,11 +149,13 @@ StatusOr<PartialShape> WindowAttrs::InferOutput(const PartialShape& input, const
 }
 
 Tensor WindowAttrs::ToChannelsLast(const Tensor& tensor, ThreadPool& pool) const {
-  return channels_first ? SwapInnerAxes(tensor, 2, pool) : tensor;
+  if (!channels_first) return tensor;
+  return Transposed(tensor, spatial_rank == 2 ? Shape{0, 2, 3, 1} : Shape{0, 2, 3, 4, 1}, pool);
 }
 
 Tensor WindowAttrs::FromChannelsLast(const Tensor& tensor, ThreadPool& pool) const {
-  return channels_first ? SwapInnerAxes(tensor, tensor.rank() - 1, pool) : tensor;
+  if (!channels_first) return tensor;
+  return Transposed(tensor, spatial_rank == 2 ? Shape{0, 3, 1, 2} : Shape{0, 4, 1, 2, 3}, pool);
 }
 
 }  // namespace thaw::impl

@@ -45,6 +45,7 @@ HWY_INLINE FloatVec ClampKeepingNan(FloatVec v, FloatVec low, FloatVec high) {
 
 HWY_INLINE FloatVec ApplyActivation(const Activation& activation, FloatVec v) {
   const FloatTag d;
+  const FloatVec half = hn::Set(d, 0.5F);
   switch (activation.curve) {
     case Activation::Curve::kNone:
       break;
@@ -57,9 +58,17 @@ HWY_INLINE FloatVec ApplyActivation(const Activation& activation, FloatVec v) {
     case Activation::Curve::kSigmoid:
       v = Sigmoid(d, v);
       break;
-    case Activation::Curve::kGelu: {
-      const FloatVec half = hn::Set(d, 0.5F);
+    case Activation::Curve::kElu:
+      v = hn::IfThenElse(hn::Lt(v, hn::Zero(d)), BoundedExpm1(d, AtLeast(v, hn::Set(d, -87.0F))),
+                         v);
+      break;
+    case Activation::Curve::kGelu:
       v = hn::Mul(v, hn::MulAdd(Erf(d, hn::Mul(v, hn::Set(d, 0.707106781F))), half, half));
+      break;
+    case Activation::Curve::kTanhGelu: {
+      const FloatVec slope =
+          hn::MulAdd(hn::Mul(v, v), hn::Set(d, 0.0356774081F), hn::Set(d, 0.797884561F));
+      v = hn::Mul(v, hn::MulAdd(Tanh(d, hn::Mul(v, slope)), half, half));
       break;
     }
   }

@@ -9,7 +9,7 @@ namespace thaw::impl {
 
 // A curve, and then a clamp. NaN passes through both.
 struct Activation {
-  enum class Curve : uint8_t { kNone, kLeakyRelu, kTanh, kSigmoid, kGelu };
+  enum class Curve : uint8_t { kNone, kLeakyRelu, kElu, kTanh, kSigmoid, kGelu, kTanhGelu };
 
   Curve curve = Curve::kNone;
   float alpha = 0;  // The slope of kLeakyRelu below zero.

@@ -297,6 +297,19 @@ PackedMatrix::PackedMatrix(const MatrixView& b, ThreadPool* pool)
   });
 }
 
+Tensor PackedMatrix::Unpacked() const {
+  Tensor matrix(DType::kFloat, {rows_, columns_});
+  for (int64_t column = 0; column < columns_; column += kernels_->panel_width) {
+    const int64_t width = std::min(kernels_->panel_width, columns_ - column);
+    const int64_t stride = VectorsFor(*kernels_, width) * kernels_->lanes;
+    for (int64_t row = 0; row < rows_; ++row) {
+      std::copy_n(data() + column * rows_ + row * stride, width,
+                  matrix.data<float>() + row * columns_ + column);
+    }
+  }
+  return matrix;
+}
+
 bool PackedMatrix::NextSweepIsBackwards() const {
   return sweeps_->fetch_add(1, std::memory_order_relaxed) % 2 == 1;
 }

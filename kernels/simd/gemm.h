@@ -52,6 +52,7 @@ class PackedMatrix {
 
   int64_t rows() const { return rows_; }
   int64_t columns() const { return columns_; }
+  Tensor Unpacked() const;
 
   // For the implementation.
   const float* data() const { return panels_.data<float>(); }

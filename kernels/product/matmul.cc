@@ -1,0 +1,160 @@
+// MatMul, BatchMatMul, and their fused forms.
+#include <complex>
+#include <memory>
+#include <utility>
+
+#include "core/op.h"
+#include "kernels/product/batch_product.h"
+#include "kernels/product/ops.h"
+#include "kernels/product/product_tail.h"
+
+namespace thaw::impl {
+namespace {
+
+// Which leading axes an op allows.
+enum class Batches : uint8_t { kNone, kEqual, kBroadcast };
+
+// The batched ops take adjoints, where MatMul only transposes.
+std::pair<bool, bool> TransposesOf(const Attrs& attrs, Batches batches) {
+  if (batches == Batches::kNone) return {attrs.Bool("transpose_a"), attrs.Bool("transpose_b")};
+  return {attrs.Bool("adj_x"), attrs.Bool("adj_y")};
+}
+
+Status CheckMatrixRank(const Shape& shape, Batches batches) {
+  THAW_REQUIRE(batches == Batches::kNone ? shape.rank() == 2 : shape.rank() >= 2,
+               "an operand must have rank 2", batches == Batches::kNone ? "" : " or more",
+               ", but has shape ", shape);
+  return OkStatus();
+}
+
+template <Batches kBatches>
+Status MatMulShape(ShapeContext& context) {
+  const auto [transpose_a, transpose_b] = TransposesOf(context.attrs(), kBatches);
+  const PartialShape& a = context.input(0);
+  const PartialShape& b = context.input(1);
+  PartialShape batches[2];
+  for (int i = 0; i < 2; ++i) {
+    const PartialShape& input = context.input(i);
+    if (!input.has_rank()) continue;
+    THAW_RETURN_IF_ERROR(CheckMatrixRank(input.dims(), kBatches));
+    batches[i] = input.dims().Slice(0, input.rank() - 2);
+  }
+  const int64_t a_inner = a.dim(transpose_a ? -2 : -1);
+  const int64_t b_inner = b.dim(transpose_b ? -1 : -2);
+  THAW_REQUIRE(a_inner == b_inner || a_inner == kUnknown || b_inner == kUnknown, "cannot multiply ",
+               a, " by ", b, ": the inner sizes are ", a_inner, " and ", b_inner);
+  PartialShape batch = PartialShape::Scalar();
+  if (kBatches != Batches::kNone) {
+    THAW_ASSIGN_OR_RETURN(batch, BroadcastPartialShapes(batches[0], batches[1]));
+  }
+  return ProductTail::InferShape(
+      context, ConcatShapes(batch, {a.dim(transpose_a ? -1 : -2), b.dim(transpose_b ? -2 : -1)}));
+}
+
+Tensor ToComputeType(const Tensor& input, DType dtype, bool conjugate) {
+  Tensor operand = Convert(input, dtype);
+  if (!conjugate || !kComplexes.contains(dtype)) return operand;
+  operand = operand.Clone();
+  Dispatch<kComplexes>(dtype, [&]<typename T>() {
+    for (T& value : operand.values<T>()) value = std::conj(value);
+  }).IgnoreError();
+  return operand;
+}
+
+class MatMulKernel final : public Kernel {
+ public:
+  explicit MatMulKernel(Batches batches) : batches_(batches) {}
+
+  Status Prepare(PrepareContext& context) override {
+    std::tie(transpose_a_, transpose_b_) = TransposesOf(context.attrs(), batches_);
+    THAW_ASSIGN_OR_RETURN(tail_, ProductTail::Parse(context.call()));
+    const OpCall& call = context.call();
+    const DType dtype = call.output_types[0];
+    converts_ =
+        kComplexes.contains(dtype) || call.input_types[0] != dtype || call.input_types[1] != dtype;
+    if (converts_ || context.constant(1) == nullptr) return OkStatus();
+    const MatrixStack b = {*context.constant(1), transpose_b_};
+    if (IsWorthPacking(b)) {
+      packed_ = context.Derive<PackedMatrix>(1, transpose_b_ ? "transposed" : "", [&] {
+        return PackedMatrix(b.FloatMatrix(0), &context.pool());
+      });
+      context.ReleaseConstant(1);
+    }
+    return OkStatus();
+  }
+
+  Status Run(KernelContext& context) const override {
+    if (!converts_) return RunOn(context, context.input(0), context.input(1));
+    const DType dtype = context.output_type(0);
+    const bool adjoints = batches_ != Batches::kNone;
+    return RunOn(context, ToComputeType(context.input(0), dtype, adjoints && transpose_a_),
+                 ToComputeType(context.input(1), dtype, adjoints && transpose_b_));
+  }
+
+ private:
+  Status RunOn(KernelContext& context, const Tensor& x, const Tensor& y) const {
+    THAW_RETURN_IF_ERROR(CheckMatrixRank(x.shape(), batches_));
+    THAW_RETURN_IF_ERROR(CheckMatrixRank(y.shape(), batches_));
+    const MatrixStack a = {x, transpose_a_};
+    const MatrixStack b = {y, transpose_b_};
+    THAW_REQUIRE(batches_ != Batches::kEqual || a.batch() == b.batch(), "the leading axes of ",
+                 x.shape(), " and ", y.shape(), " differ; only BatchMatMulV2 broadcasts them");
+    THAW_ASSIGN_OR_RETURN(const Shape shape, StackProductShape(a, b));
+    return tail_.Run(context, shape, nullptr, [&](const Epilogue& epilogue, Tensor& output) {
+      MultiplyStacks(a, b, packed_.get(), epilogue, output, context.pool());
+    });
+  }
+
+  Batches batches_;
+  bool transpose_a_ = false;
+  bool transpose_b_ = false;
+  bool converts_ = false;
+  ProductTail tail_;
+  std::shared_ptr<const PackedMatrix> packed_;
+};
+
+template <Batches kBatches>
+OpBuilder MatMulOp(Registry& registry, std::string_view signature) {
+  OpBuilder op = registry.Op(signature);
+  // The grad_ attributes only choose a precision on some accelerators.
+  op.Attrs(kBatches == Batches::kNone
+               ? "transpose_a: bool = false; transpose_b: bool = false"
+               : "adj_x: bool = false; adj_y: bool = false; grad_x: bool = false; "
+                 "grad_y: bool = false")
+      .Shape(MatMulShape<kBatches>)
+      .template Kernel<MatMulKernel>(kBatches);
+  return op;
+}
+
+}  // namespace
+
+void RegisterMatMulOps(Registry& registry) {
+  MatMulOp<Batches::kNone>(registry, "MatMul(a: T, b: T) -> (product: T)")
+      .Attrs("T: numbers; grad_a: bool = false; grad_b: bool = false")
+      .ComputeAs("T", WidenNarrow);
+  MatMulOp<Batches::kNone>(registry, "SparseMatMul(a: Ta, b: Tb) -> (product: float)")
+      .Attrs(
+          "a_is_sparse: bool = false; b_is_sparse: bool = false; "
+          "Ta: {float, bfloat16} = float; Tb: {float, bfloat16} = float");
+  MatMulOp<Batches::kEqual>(registry, "BatchMatMul(x: T, y: T) -> (output: T)")
+      .Attrs("T: numbers")
+      .ComputeAs("T", WidenNarrow);
+  MatMulOp<Batches::kBroadcast>(registry, "BatchMatMulV2(x: T, y: T) -> (output: T)")
+      .Attrs("T: numbers")
+      .ComputeAs("T", WidenNarrow);
+  MatMulOp<Batches::kBroadcast>(registry, "BatchMatMulV3(x: Ta, y: Tb) -> (output: Tout)")
+      .Attrs("Ta: numbers; Tb: numbers; Tout: numbers")
+      .ComputeAs("Tout", WidenNarrow);
+
+  MatMulOp<Batches::kNone>(registry, "_FusedMatMul(a: T, b: T, args: num_args * T) -> (product: T)")
+      .Attrs("T: {halves, float}")
+      .Attrs(kFusedOpsAttrs)
+      .ComputeAs("T", WidenHalves);
+  MatMulOp<Batches::kNone>(registry, "_MatMulWithTail(a: T, b: T, addends: N * T) -> (output: T)")
+      .Attrs(kTailAttrs);
+  MatMulOp<Batches::kBroadcast>(registry,
+                                "_BatchMatMulWithTail(x: T, y: T, addends: N * T) -> (output: T)")
+      .Attrs(kTailAttrs);
+}
+
+}  // namespace thaw::impl
