@@ -1,1 +1,1 @@
-thaw_component(nn_ops thaw_core)
+thaw_component(nn_ops thaw_core thaw_product_ops thaw_simd)

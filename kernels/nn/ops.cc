@@ -2,6 +2,14 @@
 
 namespace thaw::impl {
 
-void RegisterNnOps(Registry& /*registry*/) {}
+void RegisterNnOps(Registry& registry) {
+  RegisterBatchNormOps(registry);
+  RegisterOtherConvolutionOps(registry);
+  RegisterLocalResponseOps(registry);
+  RegisterPatchOps(registry);
+  RegisterPoolOps(registry);
+  RegisterPoolBackwardOps(registry);
+  RegisterTopKOps(registry);
+}
 
 }  // namespace thaw::impl

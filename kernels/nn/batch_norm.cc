@@ -1,0 +1,288 @@
+// Batch normalisation, forward and backward.
+#include <cmath>
+#include <vector>
+
+#include "core/op.h"
+#include "kernels/nn/ops.h"
+
+namespace thaw::impl {
+namespace {
+
+// A tensor seen as [outer, channels, inner], which covers both data formats.
+struct ChannelLayout {
+  int64_t per_channel() const { return outer * inner; }
+
+  // Calls `body(element, channel)` for the given blocks and channels, in memory order.
+  template <typename Body>
+  void Visit(int64_t block, int64_t end_block, int64_t first_channel, int64_t end_channel,
+             const Body& body) const {
+    for (; block < end_block; ++block) {
+      const int64_t first = block * channels;
+      if (inner == 1) {  // Apart, so that the loop over channels is the one that is vectorised.
+        for (int64_t c = first_channel; c < end_channel; ++c) body(first + c, c);
+        continue;
+      }
+      for (int64_t c = first_channel; c < end_channel; ++c) {
+        for (int64_t i = (first + c) * inner; i < (first + c + 1) * inner; ++i) body(i, c);
+      }
+    }
+  }
+
+  // For a `body` that writes to its element.
+  template <typename Body>
+  void ForEachElement(ThreadPool& pool, const Body& body) const {
+    pool.ParallelFor(outer, channels * inner,
+                     [&](int64_t begin, int64_t end) { Visit(begin, end, 0, channels, body); });
+  }
+
+  // For a `body` that adds to a sum for its channel: one thread sees all of a channel.
+  template <typename Body>
+  void ForEachByChannel(ThreadPool& pool, const Body& body) const {
+    constexpr int64_t kGroup = 32;  // Threads then share few cache lines.
+    pool.ParallelFor((channels + kGroup - 1) / kGroup, kGroup * per_channel(),
+                     [&](int64_t begin, int64_t end) {
+                       Visit(0, outer, begin * kGroup, std::min(end * kGroup, channels), body);
+                     });
+  }
+
+  int64_t outer;
+  int64_t channels;
+  int64_t inner;
+};
+
+// Also checks that inputs [first_vector, end_vector) have one element for each channel.
+StatusOr<ChannelLayout> LayoutOf(const KernelContext& context, bool channels_first,
+                                 int first_vector, int end_vector) {
+  const Shape& shape = context.input(0).shape();
+  THAW_REQUIRE(shape.rank() == 4 || shape.rank() == 5, "the input must have rank 4 or 5, but has ",
+               "shape ", shape);
+  const int axis = channels_first ? 1 : shape.rank() - 1;
+  for (int i = first_vector; i < end_vector; ++i) {
+    THAW_REQUIRE(context.input(i).shape() == Shape{shape[axis]}, "'",
+                 context.call().input_arg(i).name, "' must have one element for each of the ",
+                 shape[axis], " channels, but has shape ", context.input(i).shape());
+  }
+  if (shape.num_elements() == 0) return ChannelLayout{0, shape[axis], 1};
+  return ChannelLayout{shape.Product(0, axis), shape[axis], shape.Product(axis + 1, shape.rank())};
+}
+
+bool HasChannelsFirst(const Attrs& attrs) { return attrs.String("data_format").starts_with("NC"); }
+
+// Output 0 = (input 0 - mean) / sqrt(variance + epsilon) * scale + offset. `scale` may be null.
+template <typename T>
+void Normalize(KernelContext& context, const ChannelLayout& layout, const T* mean,
+               const T* variance, float epsilon, const T* scale, const T* offset) {
+  Tensor factors(kDTypeOf<T>, {layout.channels});
+  T* factor = factors.data<T>();
+  for (int64_t c = 0; c < layout.channels; ++c) {
+    factor[c] = (scale == nullptr ? T(1) : scale[c]) / std::sqrt(variance[c] + T(epsilon));
+  }
+  const T* x = context.input(0).data<T>();
+  T* y = context.AllocateOrReuse(0, context.input(0).shape(), {0}).data<T>();
+  layout.ForEachElement(context.pool(), [=](int64_t i, int64_t c) {
+    y[i] = (x[i] - mean[c]) * factor[c] + offset[c];
+  });
+}
+
+// The average of `term(element, channel)` for each channel: NaN where there are no elements.
+template <typename Term>
+Tensor ChannelAverages(ThreadPool& pool, const ChannelLayout& layout, const Term& term) {
+  Tensor sums = Tensor::Zeros(DType::kDouble, {layout.channels});
+  auto* sum = sums.data<double>();
+  layout.ForEachByChannel(pool, [=](int64_t i, int64_t c) { sum[c] += term(i, c); });
+  for (double& value : sums.values<double>()) value /= static_cast<double>(layout.per_channel());
+  return Convert(sums, DType::kFloat);
+}
+
+class FusedBatchNorm final : public Kernel {
+ public:
+  Status Prepare(PrepareContext& context) override {
+    epsilon_ = context.attrs().Float("epsilon");
+    new_share_ = context.attrs().Float("exponential_avg_factor");
+    is_training_ = context.attrs().Bool("is_training");
+    channels_first_ = HasChannelsFirst(context.attrs());
+    return OkStatus();
+  }
+
+  Status Run(KernelContext& context) const override {
+    const bool reads_statistics = !is_training_ || new_share_ != 1;
+    THAW_ASSIGN_OR_RETURN(const ChannelLayout layout,
+                          LayoutOf(context, channels_first_, 1, reads_statistics ? 5 : 3));
+    Tensor mean = context.input(3);
+    Tensor variance = context.input(4);
+    if (is_training_) {
+      const auto* x = context.input(0).data<float>();
+      mean = ChannelAverages(context.pool(), layout, [=](int64_t i, int64_t) { return x[i]; });
+      const auto* centre = mean.data<float>();
+      variance = ChannelAverages(context.pool(), layout, [=](int64_t i, int64_t c) {
+        return (x[i] - centre[c]) * (x[i] - centre[c]);
+      });
+      // The running variance estimates the population's, so it takes Bessel's correction.
+      const auto count = static_cast<float>(layout.per_channel());
+      context.SetOutput(1, RunningAverage(context.input(3), mean, 1));
+      context.SetOutput(
+          2, RunningAverage(context.input(4), variance, count / std::max(count - 1, 1.0F)));
+    } else {
+      context.SetOutput(1, mean);
+      context.SetOutput(2, variance);
+    }
+    Normalize(context, layout, mean.data<float>(), variance.data<float>(), epsilon_,
+              context.input(1).data<float>(), context.input(2).data<float>());
+    context.SetOutput(3, std::move(mean));
+    context.SetOutput(4, std::move(variance));
+    if (context.num_outputs() > 5) context.SetOutput(5, Tensor::Scalar(0.0F));
+    return OkStatus();
+  }
+
+ private:
+  Tensor RunningAverage(const Tensor& old, const Tensor& batch, float correction) const {
+    Tensor average(DType::kFloat, batch.shape());
+    for (int64_t c = 0; c < batch.size(); ++c) {
+      const float kept = new_share_ == 1 ? 0 : (1 - new_share_) * old.data<float>()[c];
+      average.data<float>()[c] = kept + new_share_ * correction * batch.data<float>()[c];
+    }
+    return average;
+  }
+
+  float epsilon_ = 0;
+  float new_share_ = 1;
+  bool is_training_ = false;
+  bool channels_first_ = false;
+};
+
+Status FusedBatchNormGrad(KernelContext& context) {
+  const Shape& shape = context.input(0).shape();
+  THAW_REQUIRE(shape == context.input(1).shape(), "y_backprop has shape ", shape,
+               ", but x has shape ", context.input(1).shape());
+  THAW_ASSIGN_OR_RETURN(const ChannelLayout layout,
+                        LayoutOf(context, HasChannelsFirst(context.attrs()), 2, 5));
+  const auto* dy = context.input(0).data<float>();
+  const auto* x = context.input(1).data<float>();
+  const auto* mean = context.input(3).data<float>();
+  std::vector<double> dy_sums(layout.channels);
+  std::vector<double> centred_sums(layout.channels);
+  layout.ForEachByChannel(context.pool(), [&](int64_t i, int64_t c) {
+    dy_sums[c] += dy[i];
+    centred_sums[c] += dy[i] * (x[i] - mean[c]);
+  });
+
+  auto* scale_grad = context.Allocate(1, {layout.channels}).data<float>();
+  auto* offset_grad = context.Allocate(2, {layout.channels}).data<float>();
+  std::vector<float> factor(layout.channels);
+  std::vector<float> through_mean(layout.channels);
+  std::vector<float> through_variance(layout.channels);
+  const auto count = static_cast<double>(layout.per_channel());
+  const float epsilon = context.attrs().Float("epsilon");
+  for (int64_t c = 0; c < layout.channels; ++c) {
+    const double spread = context.input(4).data<float>()[c] + epsilon;
+    scale_grad[c] = count == 0 ? 0 : centred_sums[c] / std::sqrt(spread);
+    offset_grad[c] = dy_sums[c];
+    factor[c] = context.input(2).data<float>()[c] / std::sqrt(spread);
+    through_mean[c] = dy_sums[c] / count;
+    through_variance[c] = centred_sums[c] / (count * spread);
+  }
+
+  auto* dx = context.AllocateOrReuse(0, shape, {0}).data<float>();
+  if (context.attrs().Bool("is_training")) {
+    layout.ForEachElement(context.pool(), [&](int64_t i, int64_t c) {
+      dx[i] = factor[c] * (dy[i] - through_mean[c] - (x[i] - mean[c]) * through_variance[c]);
+    });
+  } else {
+    layout.ForEachElement(context.pool(), [&](int64_t i, int64_t c) { dx[i] = factor[c] * dy[i]; });
+  }
+  for (const int unused : {3, 4}) context.Allocate(unused, {0});
+  return OkStatus();
+}
+
+DType GlobalNormType(DType dtype) {
+  if (kComplexes.contains(dtype)) return DType::kComplex128;
+  return kFloats.contains(dtype) ? WidenHalves(dtype) : DType::kDouble;
+}
+
+Status GlobalNorm(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(const ChannelLayout layout, LayoutOf(context, false, 1, 5));
+  const bool is_scaled = context.attrs().Bool("scale_after_normalization");
+  return Dispatch<kWideFloats | DType::kComplex128>(context.output_type(0), [&]<typename T>() {
+    Normalize(context, layout, context.input(1).data<T>(), context.input(2).data<T>(),
+              context.attrs().Float("variance_epsilon"),
+              is_scaled ? context.input(4).data<T>() : nullptr, context.input(3).data<T>());
+  });
+}
+
+PartialShape ChannelVectorShape(const ShapeContext& context, int scale_input) {
+  const int64_t channels = context.input(0).dim(HasChannelsFirst(context.attrs()) ? 1 : -1);
+  return {channels != kUnknown ? channels : context.input(scale_input).dim(0)};
+}
+
+// The size of the last reserve space is each device's own business.
+Status FusedBatchNormShape(ShapeContext& context) {
+  context.Set(0, context.input(0));
+  for (const int output : {1, 2, 3, 4}) context.Set(output, ChannelVectorShape(context, 1));
+  return OkStatus();
+}
+
+Status FusedBatchNormGradShape(ShapeContext& context) {
+  context.Set(0, context.input(0));
+  for (const int output : {1, 2}) context.Set(output, ChannelVectorShape(context, 2));
+  for (const int output : {3, 4}) context.Set(output, {0});
+  return OkStatus();
+}
+
+}  // namespace
+
+void RegisterBatchNormOps(Registry& registry) {
+  constexpr std::string_view kCommon = "epsilon: float = 0.0001; is_training: bool = true";
+  constexpr std::string_view kPlanar = "data_format: {'NHWC', 'NCHW'} = 'NHWC'";
+  constexpr std::string_view kAnyRank = "data_format: {'NHWC', 'NCHW', 'NDHWC', 'NCDHW'} = 'NHWC'";
+  constexpr std::string_view kMixed = "T: {halves, float}; U: {float}";
+
+  const auto forward = [&](std::string_view name, char type, std::string_view more_outputs) {
+    OpBuilder op = registry.Op(
+        Cat(name, "(x: T, scale: ", type, ", offset: ", type, ", mean: ", type,
+            ", variance: ", type, ") -> (y: T, batch_mean: ", type, ", batch_variance: ", type,
+            ", reserve_space_1: ", type, ", reserve_space_2: ", type, more_outputs, ")"));
+    op.Attrs(kCommon).Attrs("exponential_avg_factor: float = 1").Shape(FusedBatchNormShape);
+    op.Kernel<FusedBatchNorm>().ComputeAs("T", WidenHalves);
+    return op;
+  };
+  forward("FusedBatchNorm", 'T', "").Attrs("T: {float}").Attrs(kPlanar);
+  forward("FusedBatchNormV2", 'U', "").Attrs(kMixed).Attrs(kPlanar);
+  forward("FusedBatchNormV3", 'U', ", reserve_space_3: U")
+      .Attrs("T: {halves, float}; U: {bfloat16, float}")
+      .Attrs(kAnyRank)
+      .ComputeAs("U", WidenHalves);
+
+  const auto backward = [&](std::string_view signature) {
+    OpBuilder op = registry.Op(signature);
+    op.Attrs(kCommon).Shape(FusedBatchNormGradShape);
+    op.Kernel(FusedBatchNormGrad).ComputeAs("T", WidenHalves);
+    return op;
+  };
+  backward(
+      "FusedBatchNormGrad(y_backprop: T, x: T, scale: T, reserve_space_1: T, reserve_space_2: T)"
+      "-> (x_backprop: T, scale_backprop: T, offset_backprop: T, reserve_space_3: T,"
+      "reserve_space_4: T)")
+      .Attrs("T: {float}")
+      .Attrs(kPlanar);
+  backward(
+      "FusedBatchNormGradV2(y_backprop: T, x: T, scale: float, reserve_space_1: U,"
+      "reserve_space_2: U) -> (x_backprop: T, scale_backprop: U, offset_backprop: U,"
+      "reserve_space_3: U, reserve_space_4: U)")
+      .Attrs(kMixed)
+      .Attrs(kPlanar);
+  backward(
+      "FusedBatchNormGradV3(y_backprop: T, x: T, scale: float, reserve_space_1: U,"
+      "reserve_space_2: U, reserve_space_3: U) -> (x_backprop: T, scale_backprop: U,"
+      "offset_backprop: U, reserve_space_4: U, reserve_space_5: U)")
+      .Attrs(kMixed)
+      .Attrs(kAnyRank);
+
+  registry
+      .Op("BatchNormWithGlobalNormalization(t: T, m: T, v: T, beta: T, gamma: T) -> (result: T)")
+      .Attrs("T: {numbers, quantized}; variance_epsilon: float; scale_after_normalization: bool")
+      .Shape(SameAsInput<>)
+      .Kernel(GlobalNorm)
+      .ComputeAs("T", GlobalNormType);
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,239 @@
+// The backward convolutions, and the forward one in 3-D.
+#include "core/op.h"
+#include "kernels/nn/convolve_backward.h"
+#include "kernels/nn/ops.h"
+#include "kernels/product/convolve.h"
+
+namespace thaw::impl {
+namespace {
+
+enum class ConvolutionKind : uint8_t { kPlanar, kDepthwise, kVolume };
+
+// A checked convolution. A depthwise one is described as having a group for each channel.
+struct ConvolutionGeometry {
+  bool has_products() const {
+    return window.InputShape().num_elements() > 0 && filter.num_elements() > 0 &&
+           window.output_pixels() > 0;
+  }
+
+  Window window;
+  Shape filter;
+};
+
+class WindowedConvolution : public Kernel {
+ public:
+  explicit WindowedConvolution(ConvolutionKind kind) : kind_(kind) {}
+
+  Status Prepare(PrepareContext& context) final {
+    THAW_ASSIGN_OR_RETURN(
+        attrs_, WindowAttrs::Parse(context.attrs(), kind_ == ConvolutionKind::kVolume ? 3 : 2));
+    return OkStatus();
+  }
+
+ protected:
+  const WindowAttrs& attrs() const { return attrs_; }
+
+  StatusOr<ConvolutionGeometry> Resolve(const Shape& input, Shape filter) const {
+    const int rank = attrs_.spatial_rank;
+    THAW_REQUIRE(filter.rank() == rank + 2, "the filter must have rank ", rank + 2,
+                 ", but has shape ", filter);
+    THAW_ASSIGN_OR_RETURN(const Window window, attrs_.Resolve(input, filter.Slice(0, rank)));
+    const int64_t reads = filter[rank];
+    if (kind_ == ConvolutionKind::kDepthwise) {
+      THAW_REQUIRE(reads == window.channels, "the filter ", filter, " is for ", reads,
+                   " channels, but the input has ", window.channels);
+      return ConvolutionGeometry{window, {filter[0], filter[1], 1, filter.Product(2, 4)}};
+    }
+    THAW_REQUIRE(reads > 0 && window.channels % reads == 0, "the input has ", window.channels,
+                 " channels, which is no multiple of the ", reads, " that the filter ", filter,
+                 " reads");
+    const int64_t groups = window.channels / reads;
+    THAW_REQUIRE(groups > 0 && filter.back() % groups == 0, "the outputs of the filter ", filter,
+                 " cannot be shared among ", groups, " groups");
+    return ConvolutionGeometry{window, std::move(filter)};
+  }
+
+  // Input 2, with its channels last.
+  StatusOr<Tensor> OutputGrads(const KernelContext& context,
+                               const ConvolutionGeometry& geometry) const {
+    Shape shape = geometry.window.OutputShape(0);
+    shape.Erase(shape.rank() - 1);
+    shape.Insert(attrs_.channel_axis(), geometry.filter.back());
+    THAW_REQUIRE(context.input(2).shape() == shape, "out_backprop has shape ",
+                 context.input(2).shape(), ", but the convolution's result has shape ", shape);
+    return attrs_.ToChannelsLast(context.input(2), context.pool());
+  }
+
+ private:
+  ConvolutionKind kind_;
+  WindowAttrs attrs_;
+};
+
+// Some versions of the ops take a tensor itself where others take its sizes.
+bool TakesSizes(const OpCall& call, int input) {
+  return call.input_arg(input).name.ends_with("_sizes");
+}
+
+StatusOr<Shape> ShapeGivenBy(const KernelContext& context, int input) {
+  if (!TakesSizes(context.call(), input)) return context.input(input).shape();
+  return ShapeFromTensor(context.input(input), context.call().input_arg(input).name);
+}
+
+// `input_sizes` may give only the height and the width.
+Shape CompleteInputShape(Shape sizes, const WindowAttrs& attrs, const PartialShape& filter,
+                         const PartialShape& grads) {
+  if (attrs.spatial_rank != 2 || sizes.rank() != 2) return sizes;
+  sizes.Insert(0, grads.dim(0));
+  sizes.Insert(attrs.channel_axis(), filter.dim(2));
+  return sizes;
+}
+
+class InputBackprop final : public WindowedConvolution {
+ public:
+  using WindowedConvolution::WindowedConvolution;
+
+  Status Run(KernelContext& context) const override {
+    const Tensor& filter = context.input(1);
+    THAW_ASSIGN_OR_RETURN(Shape shape, ShapeGivenBy(context, 0));
+    shape = CompleteInputShape(shape, attrs(), filter.shape(), context.input(2).shape());
+    THAW_ASSIGN_OR_RETURN(const ConvolutionGeometry geometry, Resolve(shape, filter.shape()));
+    THAW_ASSIGN_OR_RETURN(const Tensor grads, OutputGrads(context, geometry));
+    if (!geometry.has_products()) {
+      context.SetOutput(0, Tensor::Zeros(filter.dtype(), shape));
+      return OkStatus();
+    }
+    const Tensor result = ConvolutionInputGradient(filter.Reshaped(geometry.filter), grads,
+                                                   geometry.window, context.pool());
+    context.SetOutput(0, attrs().FromChannelsLast(result, context.pool()));
+    return OkStatus();
+  }
+};
+
+class FilterBackprop final : public WindowedConvolution {
+ public:
+  using WindowedConvolution::WindowedConvolution;
+
+  Status Run(KernelContext& context) const override {
+    const Tensor& input = context.input(0);
+    THAW_ASSIGN_OR_RETURN(const Shape shape, ShapeGivenBy(context, 1));
+    THAW_ASSIGN_OR_RETURN(const ConvolutionGeometry geometry, Resolve(input.shape(), shape));
+    THAW_ASSIGN_OR_RETURN(const Tensor grads, OutputGrads(context, geometry));
+    if (!geometry.has_products()) {
+      context.SetOutput(0, Tensor::Zeros(input.dtype(), shape));
+      return OkStatus();
+    }
+    const Tensor result =
+        ConvolutionFilterGradient(attrs().ToChannelsLast(input, context.pool()), geometry.filter,
+                                  grads, geometry.window, context.pool());
+    context.SetOutput(0, result.Reshaped(shape));
+    return OkStatus();
+  }
+};
+
+class VolumeConvolution final : public WindowedConvolution {
+ public:
+  VolumeConvolution() : WindowedConvolution(ConvolutionKind::kVolume) {}
+
+  Status Run(KernelContext& context) const override {
+    const Tensor& input = context.input(0);
+    const Tensor& filter = context.input(1);
+    ThreadPool& pool = context.pool();
+    THAW_ASSIGN_OR_RETURN(const ConvolutionGeometry geometry,
+                          Resolve(input.shape(), filter.shape()));
+    const Tensor result =
+        geometry.has_products()
+            ? Convolve(attrs().ToChannelsLast(input, pool), filter, geometry.window, pool)
+            : Tensor::Zeros(input.dtype(), geometry.window.OutputShape(filter.dim(4)));
+    context.SetOutput(0, attrs().FromChannelsLast(result, pool));
+    return OkStatus();
+  }
+};
+
+Status VolumeConvolutionShape(ShapeContext& context) {
+  THAW_ASSIGN_OR_RETURN(const WindowAttrs attrs, WindowAttrs::Parse(context.attrs(), 3));
+  const PartialShape& filter = context.input(1);
+  THAW_ASSIGN_OR_RETURN(
+      PartialShape shape,
+      attrs.InferOutput(context.input(0), {filter.dim(0), filter.dim(1), filter.dim(2)},
+                        filter.dim(4)));
+  context.Set(0, std::move(shape));
+  return OkStatus();
+}
+
+PartialShape PartialShapeGivenBy(const ShapeContext& context, int input) {
+  return TakesSizes(context.call(), input) ? context.ShapeFromInput(input) : context.input(input);
+}
+
+template <int kSpatialRank>
+Status InputBackpropShape(ShapeContext& context) {
+  THAW_ASSIGN_OR_RETURN(const WindowAttrs attrs, WindowAttrs::Parse(context.attrs(), kSpatialRank));
+  const PartialShape given = PartialShapeGivenBy(context, 0);
+  context.Set(0, given.has_rank()
+                     ? CompleteInputShape(given.dims(), attrs, context.input(1), context.input(2))
+                     : PartialShape::OfRank(kSpatialRank + 2));
+  return OkStatus();
+}
+
+Status FilterBackpropShape(ShapeContext& context) {
+  context.Set(0, PartialShapeGivenBy(context, 1));
+  return OkStatus();
+}
+
+constexpr std::string_view kPlanarBackpropAttrs =
+    "strides: list(int); padding: {'SAME', 'VALID', 'EXPLICIT'}; explicit_paddings: list(int) = [];"
+    "data_format: {'NHWC', 'NCHW'} = 'NHWC'; dilations: list(int) = [1, 1, 1, 1]";
+constexpr std::string_view kVolumeAttrs =
+    "strides: list(int) >= 5; padding: {'SAME', 'VALID'}; dilations: list(int) = [1, 1, 1, 1, 1]";
+
+// `head` is the name and the first two inputs.
+template <typename K>
+OpBuilder DeclareBackprop(Registry& registry, std::string_view head, ConvolutionKind kind) {
+  const bool is_volume = kind == ConvolutionKind::kVolume;
+  OpBuilder op = registry.Op(Cat(head, ", out_backprop: T) -> (output: T)"));
+  op.Attrs(is_volume ? kVolumeAttrs : kPlanarBackpropAttrs);
+  if (kind == ConvolutionKind::kPlanar) op.Attrs("use_cudnn_on_gpu: bool = true");
+  if constexpr (std::is_same_v<K, FilterBackprop>) {
+    op.Shape(FilterBackpropShape);
+  } else {
+    op.Shape(is_volume ? InputBackpropShape<3> : InputBackpropShape<2>);
+  }
+  op.Kernel<K>(kind).ComputeAs("T", WidenHalves);
+  return op;
+}
+
+}  // namespace
+
+void RegisterOtherConvolutionOps(Registry& registry) {
+  using enum ConvolutionKind;
+  constexpr std::string_view kNewVolume = "T: floats; data_format: {'NDHWC', 'NCDHW'} = 'NDHWC'";
+  constexpr std::string_view kOldVolume = "T: {half, wide_floats}";
+  registry.Op("Conv3D(input: T, filter: T) -> (output: T)")
+      .Attrs(kNewVolume)
+      .Attrs(kVolumeAttrs)
+      .Shape(VolumeConvolutionShape)
+      .Kernel<VolumeConvolution>()
+      .ComputeAs("T", WidenHalves);
+
+  const auto input = [&](std::string_view head, ConvolutionKind kind) {
+    return DeclareBackprop<InputBackprop>(registry, Cat(head, ", filter: T"), kind);
+  };
+  input("Conv2DBackpropInput(input_sizes: int32", kPlanar).Attrs("T: {floats, int32}");
+  input("Conv2DBackpropInputV2(input: T", kPlanar).Attrs("T: {floats, int32}");
+  input("DepthwiseConv2dNativeBackpropInput(input_sizes: int32", kDepthwise).Attrs("T: floats");
+  input("Conv3DBackpropInput(input: T", kVolume).Attrs(kOldVolume);
+  input("Conv3DBackpropInputV2(input_sizes: Tshape", kVolume)
+      .Attrs(kNewVolume)
+      .Attrs("Tshape: indices = int32");
+
+  const auto filter = [&](std::string_view head, ConvolutionKind kind) {
+    return DeclareBackprop<FilterBackprop>(registry, head, kind);
+  };
+  filter("Conv2DBackpropFilter(input: T, filter_sizes: int32", kPlanar).Attrs("T: floats");
+  filter("Conv2DBackpropFilterV2(input: T, filter: T", kPlanar).Attrs("T: floats");
+  filter("DepthwiseConv2dNativeBackpropFilter(input: T, filter_sizes: int32", kDepthwise)
+      .Attrs("T: floats");
+  filter("Conv3DBackpropFilter(input: T, filter: T", kVolume).Attrs(kOldVolume);
+  filter("Conv3DBackpropFilterV2(input: T, filter_sizes: int32", kVolume).Attrs(kNewVolume);
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,219 @@
+#include "kernels/nn/convolve_backward.h"
+
+#include <cstring>
+#include <numeric>
+#include <vector>
+
+#include "kernels/nn/taps.h"
+#include "kernels/product/convolve.h"
+#include "kernels/product/matrix_product.h"
+
+namespace thaw::impl {
+namespace {
+
+struct FilterGroups {
+  FilterGroups(const Shape& filter, const Window& window)
+      : inputs(filter[filter.rank() - 2]),
+        count(window.channels / inputs),
+        outputs(filter.back() / count) {}
+
+  int64_t inputs;  // Channels, in each group.
+  int64_t count;
+  int64_t outputs;
+};
+
+// Inputs that lie a whole number of strides apart are read by the same taps. Their gradient is
+// a plain convolution of the output's gradient with those taps, reversed: so no work goes into
+// the zeros that a strided convolution leaves between its outputs.
+struct AxisPhase {
+  int64_t first_input;
+  int64_t last_tap;
+  int64_t tap_step;
+  WindowAxis axis;  // Of that plain convolution.
+};
+using Phase = std::array<AxisPhase, 3>;
+
+std::vector<AxisPhase> PhasesOf(const WindowAxis& forward) {
+  const int64_t stride = forward.stride;
+  const int64_t common = std::gcd(stride, forward.dilation);
+  const int64_t tap_step = stride / common;
+  std::vector<AxisPhase> phases;
+  for (int64_t tap = 0; tap < std::min(tap_step, forward.size); ++tap) {
+    const int64_t first_input = (forward.InputAt(0, tap) % stride + stride) % stride;
+    if (first_input >= forward.input) continue;
+    WindowAxis axis = {.input = forward.output,
+                       .output = (forward.input - first_input + stride - 1) / stride,
+                       .size = (forward.size - tap + tap_step - 1) / tap_step,
+                       .dilation = forward.dilation / common};
+    const int64_t last_tap = tap + (axis.size - 1) * tap_step;
+    axis.pad_before = (forward.InputAt(0, last_tap) - first_input) / stride;
+    axis.pad_after = axis.output - 1 + axis.extent() - axis.input - axis.pad_before;
+    phases.push_back({first_input, last_tap, tap_step, axis});
+  }
+  return phases;
+}
+
+// [inputs, groups, outputs] becomes [outputs, groups, inputs].
+template <size_t kBytes>
+void SwapFilterChannels(const char* from, const FilterGroups& groups, char* to) {
+  constexpr int64_t kBand = 8;  // Rows that are read side by side, so that writes are adjacent.
+  for (int64_t band = 0; band < groups.inputs; band += kBand) {
+    const int64_t band_end = std::min(band + kBand, groups.inputs);
+    for (int64_t g = 0; g < groups.count; ++g) {
+      for (int64_t out = 0; out < groups.outputs; ++out) {
+        for (int64_t in = band; in < band_end; ++in) {
+          std::memcpy(to + ((out * groups.count + g) * groups.inputs + in) * kBytes,
+                      from + ((in * groups.count + g) * groups.outputs + out) * kBytes, kBytes);
+        }
+      }
+    }
+  }
+}
+
+Tensor ReversedFilter(const Tensor& filter, const Window& forward, const Phase& phase,
+                      ThreadPool& pool) {
+  const FilterGroups groups(filter.shape(), forward);
+  const Shape sizes = {phase[0].axis.size, phase[1].axis.size, phase[2].axis.size};
+  Shape shape = sizes.Slice(3 - forward.spatial_rank);
+  shape.Append({groups.outputs, forward.channels});
+  Tensor reversed(filter.dtype(), shape);
+  const size_t tap_bytes = filter.bytes() / forward.taps();
+  const auto swap = SizeOf(filter.dtype()) == 4 ? SwapFilterChannels<4> : SwapFilterChannels<8>;
+  pool.ParallelFor(sizes.num_elements(), tap_bytes, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      int64_t tap = 0;
+      for (int a = 0; a < 3; ++a) {
+        const int64_t step = i / sizes.Product(a + 1, 3) % sizes[a];
+        tap = tap * forward.axes[a].size + phase[a].last_tap - step * phase[a].tap_step;
+      }
+      swap(filter.data<char>() + tap * tap_bytes, groups, reversed.data<char>() + i * tap_bytes);
+    }
+  });
+  return reversed;
+}
+
+Tensor PhaseGradient(const Tensor& filter, const Tensor& grads, const Window& forward,
+                     const Phase& phase, ThreadPool& pool) {
+  const Window window = {.spatial_rank = forward.spatial_rank,
+                         .batch = forward.batch,
+                         .channels = grads.shape().back(),
+                         .axes = {phase[0].axis, phase[1].axis, phase[2].axis}};
+  return Convolve(grads, ReversedFilter(filter, forward, phase, pool), window, pool);
+}
+
+// Spreads the pixels of one phase over the whole gradient.
+void InterleavePhase(const Tensor& part, const Window& forward, const Phase& phase, Tensor& whole,
+                     ThreadPool& pool) {
+  const Shape rows = {forward.batch, phase[0].axis.output, phase[1].axis.output};
+  const int64_t columns = phase[2].axis.output;
+  const size_t bytes = forward.channels * SizeOf(part.dtype());
+  const auto input_at = [&](int a, int64_t i) {
+    return phase[a].first_input + i * forward.axes[a].stride;
+  };
+  pool.ParallelFor(rows.num_elements(), columns * (8 + bytes / 8), [&](int64_t row, int64_t end) {
+    for (; row < end; ++row) {
+      const int64_t plane =
+          row / (rows[1] * rows[2]) * forward.depth().input + input_at(0, row / rows[2] % rows[1]);
+      const int64_t start =
+          (plane * forward.height().input + input_at(1, row % rows[2])) * forward.width().input;
+      for (int64_t x = 0; x < columns; ++x) {
+        std::memcpy(whole.data<char>() + (start + input_at(2, x)) * bytes,
+                    part.data<char>() + (row * columns + x) * bytes, bytes);
+      }
+    }
+  });
+}
+
+// With one input channel in each group, a matrix product would have nothing to reuse.
+template <typename T>
+void AddDepthwiseFilterGradient(const T* input, const T* grads, const Window& window,
+                                int64_t multiplier, T* result, ThreadPool& pool) {
+  constexpr int64_t kBlock = 32;  // Channels: threads then share few cache lines.
+  const int64_t channels = window.channels;
+  const int64_t pixels = window.batch * window.output_pixels();
+  const double cost = static_cast<double>(pixels) * window.taps() * kBlock * multiplier / 2;
+  pool.ParallelFor((channels + kBlock - 1) / kBlock, cost, [&](int64_t begin, int64_t end) {
+    const int64_t first = begin * kBlock;
+    const int64_t last = std::min(end * kBlock, channels);
+    for (int64_t i = 0; i < pixels; ++i) {
+      const T* grad = grads + i * channels * multiplier;
+      PlacedWindow(window, i).ForEachTap([&](int64_t tap, int64_t pixel) {
+        const T* x = input + pixel * channels;
+        T* sum = result + tap * channels * multiplier;
+        if (multiplier == 1) {  // Apart, so that it is vectorised.
+          for (int64_t c = first; c < last; ++c) sum[c] += x[c] * grad[c];
+          return;
+        }
+        for (int64_t c = first; c < last; ++c) {
+          for (int64_t k = c * multiplier; k < (c + 1) * multiplier; ++k) sum[k] += x[c] * grad[k];
+        }
+      });
+    }
+  });
+}
+
+}  // namespace
+
+Tensor ConvolutionInputGradient(const Tensor& filter, const Tensor& grads, const Window& window,
+                                ThreadPool& pool) {
+  const std::array phases = {PhasesOf(window.depth()), PhasesOf(window.height()),
+                             PhasesOf(window.width())};
+  if (std::ranges::all_of(window.axes, [](const WindowAxis& axis) { return axis.stride == 1; })) {
+    return PhaseGradient(filter, grads, window, {phases[0][0], phases[1][0], phases[2][0]}, pool);
+  }
+  Tensor result = Tensor::Zeros(grads.dtype(), window.InputShape());
+  for (const AxisPhase& z : phases[0]) {
+    for (const AxisPhase& y : phases[1]) {
+      for (const AxisPhase& x : phases[2]) {
+        const Phase phase = {z, y, x};
+        InterleavePhase(PhaseGradient(filter, grads, window, phase, pool), window, phase, result,
+                        pool);
+      }
+    }
+  }
+  return result;
+}
+
+Tensor ConvolutionFilterGradient(const Tensor& input, const Shape& filter_shape,
+                                 const Tensor& grads, const Window& window, ThreadPool& pool) {
+  const FilterGroups groups(filter_shape, window);
+  const DType dtype = input.dtype();
+  Tensor result = Tensor::Zeros(dtype, filter_shape);
+  if (groups.inputs == 1 && groups.count > 1) {
+    const auto add = [&]<typename T>(T* sums) {
+      AddDepthwiseFilterGradient(input.data<T>(), grads.data<T>(), window, groups.outputs, sums,
+                                 pool);
+    };
+    dtype == DType::kFloat ? add(result.data<float>()) : add(result.data<double>());
+    return result;
+  }
+
+  // A tile stays in cache, but is long enough to repay a pass over the result.
+  constexpr int64_t kTileElements = 1 << 18;
+  constexpr int64_t kLeastTilePixels = 256;
+  const int64_t patch_size = window.taps() * groups.inputs;
+  const int64_t pixels = window.batch * window.output_pixels();
+  const int64_t tile = std::min(std::max(kTileElements / patch_size, kLeastTilePixels), pixels);
+  const int64_t outputs = filter_shape.back();
+  const Tensor scratch(dtype, {tile, patch_size});
+  for (int64_t first = 0; first < pixels; first += tile) {
+    Tensor patches = scratch.View(0, {std::min(tile, pixels - first), patch_size});
+    for (int64_t g = 0; g < groups.count; ++g) {
+      GatherPatches(input, window, {g * groups.inputs, groups.inputs}, first, patches, pool);
+      const int64_t column = g * groups.outputs;
+      Multiply(dtype,
+               {.m = patch_size,
+                .k = patches.dim(0),
+                .n = groups.outputs,
+                .a = {patches.data<void>(), patch_size, true},
+                .b = {grads.data<char>() + (first * outputs + column) * SizeOf(dtype), outputs},
+                .c = result.data<char>() + column * SizeOf(dtype),
+                .c_stride = outputs,
+                .accumulate = true},
+               &pool);
+    }
+  }
+  return result;
+}
+
+}  // namespace thaw::impl

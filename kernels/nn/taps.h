@@ -1,0 +1,84 @@
+// Walking over the pixels that a window covers, with the channels last.
+#ifndef THAW_KERNELS_NN_TAPS_H_
+#define THAW_KERNELS_NN_TAPS_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "core/tensor.h"
+#include "kernels/product/window.h"
+
+namespace thaw::impl {
+
+// The taps [first, last) of one output that fall on the input, not on the padding.
+struct TapRange {
+  TapRange(const WindowAxis& axis, int64_t out) {
+    const int64_t start = axis.InputAt(out, 0);
+    const auto taps_before = [&](int64_t position) {
+      const int64_t distance = std::max<int64_t>(position - start, 0);
+      const int64_t taps =
+          axis.dilation == 1 ? distance : (distance + axis.dilation - 1) / axis.dilation;
+      return std::min(taps, axis.size);
+    };
+    first = taps_before(0);
+    last = taps_before(axis.input);
+  }
+
+  int64_t count() const { return last - first; }
+
+  int64_t first;
+  int64_t last;
+};
+
+// The window of one output pixel. Pixels are numbered through the whole batch.
+class PlacedWindow {
+ public:
+  PlacedWindow(const Window& window, int64_t pixel);
+
+  int64_t live_taps() const { return taps_[0].count() * taps_[1].count() * taps_[2].count(); }
+  const TapRange& taps(int axis) const { return taps_[axis]; }
+
+  // The input pixel at the start of the row that these taps read.
+  int64_t RowStart(int64_t depth_tap, int64_t height_tap) const {
+    const int64_t plane =
+        image_ * window_.depth().input + window_.depth().InputAt(out_[0], depth_tap);
+    return (plane * window_.height().input + window_.height().InputAt(out_[1], height_tap)) *
+           window_.width().input;
+  }
+
+  // Calls `body(tap, input_pixel)` in row-major order, leaving out the padding.
+  template <typename Body>
+  void ForEachTap(const Body& body) const {
+    for (int64_t z = taps_[0].first; z < taps_[0].last; ++z) {
+      for (int64_t y = taps_[1].first; y < taps_[1].last; ++y) {
+        const int64_t row_tap = (z * window_.height().size + y) * window_.width().size;
+        const int64_t row = RowStart(z, y);
+        for (int64_t x = taps_[2].first; x < taps_[2].last; ++x) {
+          body(row_tap + x, row + window_.width().InputAt(out_[2], x));
+        }
+      }
+    }
+  }
+
+ private:
+  const Window& window_;
+  int64_t image_;
+  std::array<int64_t, 3> out_;
+  std::array<TapRange, 3> taps_;
+};
+
+// Some of the channels of a plain tensor.
+struct ChannelRange {
+  int64_t first = 0;
+  int64_t count = 0;
+};
+
+// Fills `patches`, which is [pixels, taps, channels.count], from the windows of the output
+// pixels that start at `first_pixel`. Padding is zero.
+void GatherPatches(const Tensor& input, const Window& window, ChannelRange channels,
+                   int64_t first_pixel, Tensor& patches, ThreadPool& pool);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_KERNELS_NN_TAPS_H_
