@@ -2,6 +2,10 @@
 
 namespace thaw::impl {
 
-void RegisterRnnOps(Registry& /*registry*/) {}
+void RegisterRnnOps(Registry& registry) {
+  RegisterGruOps(registry);
+  RegisterLstmOps(registry);
+  RegisterLstmBackwardOps(registry);
+}
 
 }  // namespace thaw::impl

@@ -7,6 +7,11 @@ namespace thaw::impl {
 
 void RegisterRnnOps(Registry& registry);
 
+// Its parts.
+void RegisterGruOps(Registry& registry);
+void RegisterLstmOps(Registry& registry);
+void RegisterLstmBackwardOps(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_RNN_OPS_H_

@@ -1,0 +1,69 @@
+#include "kernels/rnn/cell_weights.h"
+
+#include <algorithm>
+
+namespace thaw::impl {
+
+StatusOr<CellSizes> CellSizes::Of(const Shape& x, const Shape& state, bool is_sequence) {
+  const int rank = is_sequence ? 3 : 2;
+  THAW_REQUIRE(x.rank() == rank && state.rank() == 2 && state[0] == x[rank - 2], "x must be [",
+               is_sequence ? "steps, " : "", "batch, inputs] and the state [batch, units], but ",
+               "they are ", x, " and ", state);
+  return CellSizes{is_sequence ? x[0] : 1, state[0], x.back(), state[1]};
+}
+
+Status RequireInputShapes(const KernelContext& context, std::initializer_list<int> inputs,
+                          const Shape& shape) {
+  for (const int input : inputs) {
+    THAW_REQUIRE(context.input(input).shape() == shape, "'", context.call().input_arg(input).name,
+                 "' must have shape ", shape, ", not ", context.input(input).shape());
+  }
+  return OkStatus();
+}
+
+MatrixView RowsOf(const Tensor& matrix, int64_t first, int64_t count) {
+  const int64_t columns = matrix.shape().back();
+  const auto* data = matrix.data<float>();  // Null for a constant that was given up.
+  return MatrixView::Dense(data == nullptr ? data : data + first * columns, count, columns);
+}
+
+MatrixView AsMatrix(const Tensor& tensor) {
+  return RowsOf(tensor, 0, tensor.shape().Product(0, tensor.rank() - 1));
+}
+
+Tensor JoinColumns(const Tensor& x, const Tensor& h) {
+  Tensor joined(DType::kFloat, {x.dim(0), x.dim(1) + h.dim(1)});
+  auto* to = joined.data<float>();
+  for (int64_t row = 0; row < x.dim(0); ++row) {
+    to = std::copy_n(x.data<float>() + row * x.dim(1), x.dim(1), to);
+    to = std::copy_n(h.data<float>() + row * h.dim(1), h.dim(1), to);
+  }
+  return joined;
+}
+
+void CellWeights::Pack(PrepareContext& context, int input, int64_t first_row, int64_t rows) {
+  packed_ = context.Derive<PackedMatrix>(input, Cat("cell rows ", first_row, "+", rows), [&] {
+    return PackedMatrix(RowsOf(*context.constant(input), first_row, rows), &context.pool());
+  });
+  context.ReleaseConstant(input);
+}
+
+void CellWeights::PackIfConstant(PrepareContext& context, int input) {
+  const Tensor* weights = context.constant(input);
+  if (weights != nullptr && weights->rank() == 2) Pack(context, input, 0, weights->dim(0));
+}
+
+void CellWeights::Multiply(const MatrixView& a, const MatrixView& weights, const GemmOutput& c,
+                           ThreadPool& pool) const {
+  if (packed_ != nullptr) {
+    Gemm(a, *packed_, c, &pool);
+  } else {
+    Gemm(a, weights, c, &pool);
+  }
+}
+
+PackedMatrix CellWeights::Packed(const MatrixView& weights, ThreadPool& pool) const {
+  return packed_ != nullptr ? *packed_ : PackedMatrix(weights, &pool);
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,57 @@
+// What the recurrent cells share: their matrices, and checks of their shapes.
+#ifndef THAW_KERNELS_RNN_CELL_WEIGHTS_H_
+#define THAW_KERNELS_RNN_CELL_WEIGHTS_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+
+#include "core/op.h"
+#include "kernels/simd/gemm.h"
+
+namespace thaw::impl {
+
+// The sizes of a cell, or of one step of a sequence.
+struct CellSizes {
+  // `x` is [batch, inputs], or has `steps` in front for a sequence. `state` is [batch, units].
+  static StatusOr<CellSizes> Of(const Shape& x, const Shape& state, bool is_sequence);
+
+  int64_t steps = 1;
+  int64_t batch = 0;
+  int64_t inputs = 0;
+  int64_t units = 0;
+};
+
+// Refuses any of the inputs that has another shape.
+Status RequireInputShapes(const KernelContext& context, std::initializer_list<int> inputs,
+                          const Shape& shape);
+
+// Rows [first, first + count) of a matrix.
+MatrixView RowsOf(const Tensor& matrix, int64_t first, int64_t count);
+// All the axes but the last as rows.
+MatrixView AsMatrix(const Tensor& tensor);
+
+// [x, h], from two matrices with as many rows.
+Tensor JoinColumns(const Tensor& x, const Tensor& h);
+
+// Some rows of a weight matrix, packed ahead where the input that holds it is constant.
+class CellWeights {
+ public:
+  // Packs the rows, and gives up the constant: the kernel must read it only through this class.
+  void Pack(PrepareContext& context, int input, int64_t first_row, int64_t rows);
+  // The same for a whole matrix. Does nothing unless the input is a constant one.
+  void PackIfConstant(PrepareContext& context, int input);
+
+  // c = a * weights. `weights` are the same rows, and are not read where they were packed.
+  void Multiply(const MatrixView& a, const MatrixView& weights, const GemmOutput& c,
+                ThreadPool& pool) const;
+  // For several products with the same weights.
+  PackedMatrix Packed(const MatrixView& weights, ThreadPool& pool) const;
+
+ private:
+  std::shared_ptr<const PackedMatrix> packed_;
+};
+
+}  // namespace thaw::impl
+
+#endif  // THAW_KERNELS_RNN_CELL_WEIGHTS_H_

@@ -1,0 +1,51 @@
+// The inputs that every LSTM op has, forward or backward, for one step or a sequence.
+#ifndef THAW_KERNELS_RNN_LSTM_H_
+#define THAW_KERNELS_RNN_LSTM_H_
+
+#include <string_view>
+
+#include "core/op.h"
+#include "kernels/rnn/cell_weights.h"
+#include "kernels/simd/lstm_gates.h"
+
+namespace thaw::impl {
+
+inline constexpr std::string_view kLstmInputs =
+    "x: T, cs_prev: T, h_prev: T, w: T, wci: T, wcf: T, wco: T, b: T";
+// In the order of LstmValues, without the last, h.
+inline constexpr std::string_view kLstmInnerValues = "i: T, cs: T, f: T, o: T, ci: T, co: T";
+
+// One run's checked inputs.
+struct LstmCall {
+  CellSizes sizes;
+  int64_t live_steps = 1;  // The results of later steps are zero.
+  LstmCell cell;
+  const Tensor& x;
+  const Tensor& old_state;
+  const Tensor& old_hidden;
+  const Tensor& weights;  // [inputs + units, 4 * units]
+  const float* bias = nullptr;
+};
+
+class LstmKernel : public Kernel {
+ public:
+  // Where each of kLstmInputs stands among them.
+  enum Input { kX, kOldState, kOldHidden, kWeights, kWci, kWcf, kWco, kBias, kInputCount };
+
+  explicit LstmKernel(GateOrder order) : cell_{.order = order} {}
+  Status Prepare(PrepareContext& context) override;
+
+ protected:
+  StatusOr<LstmCall> ReadInputs(const KernelContext& context) const;
+  // An op over a sequence has its length before kLstmInputs.
+  int InputIndex(int input) const { return is_sequence_ ? input + 1 : input; }
+
+ private:
+  LstmCell cell_;
+  bool is_sequence_ = false;
+  bool has_peepholes_ = false;
+};
+
+}  // namespace thaw::impl
+
+#endif  // THAW_KERNELS_RNN_LSTM_H_
