@@ -2,6 +2,11 @@
 
 namespace thaw::impl {
 
-void RegisterQuantizedOps(Registry& /*registry*/) {}
+void RegisterQuantizedOps(Registry& registry) {
+  RegisterFakeQuantOps(registry);
+  RegisterQuantizeOps(registry);
+  RegisterQuantizedLayerOps(registry);
+  RegisterRequantizeOps(registry);
+}
 
 }  // namespace thaw::impl

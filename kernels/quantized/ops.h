@@ -7,6 +7,12 @@ namespace thaw::impl {
 
 void RegisterQuantizedOps(Registry& registry);
 
+// Its parts.
+void RegisterFakeQuantOps(Registry& registry);
+void RegisterQuantizeOps(Registry& registry);
+void RegisterQuantizedLayerOps(Registry& registry);
+void RegisterRequantizeOps(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_QUANTIZED_OPS_H_
