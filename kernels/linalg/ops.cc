@@ -2,6 +2,9 @@
 
 namespace thaw::impl {
 
-void RegisterLinalgOps(Registry& /*registry*/) {}
+void RegisterLinalgOps(Registry& registry) {
+  RegisterOrthogonalOps(registry);
+  RegisterSolveOps(registry);
+}
 
 }  // namespace thaw::impl

@@ -7,6 +7,10 @@ namespace thaw::impl {
 
 void RegisterLinalgOps(Registry& registry);
 
+// Its parts.
+void RegisterOrthogonalOps(Registry& registry);
+void RegisterSolveOps(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_LINALG_OPS_H_
