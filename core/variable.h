@@ -44,6 +44,7 @@ class Variable final : public Object {
   // Moves a frozen reference variable to memory of its own. Comes before any read that
   // has to see later updates.
   void Unfreeze();
+  bool is_frozen() const { return frozen_; }
 
  private:
   Status NotInitialized() const;

@@ -73,7 +73,11 @@ struct Node {
   std::vector<std::string> absorbed;  // Names of the nodes that were fused into this one.
 
   std::string pin;  // The device that the file asks for.
+  Status defect;    // Why the node cannot run. Its op is then `_Unusable`.
 };
+
+// The attributes of an op whose only one is "T".
+inline Attrs TypeAttr(DType dtype) { return {{"T", Attr::Of(dtype)}}; }
 
 // "node 'a/b' (MatMul), in function 'f' called by 'c', in loop 'while'"
 std::string Describe(const Node& node);
@@ -114,14 +118,20 @@ class Graph {
   std::vector<Node*> targets;
 
  private:
+  // What the consumers of a bypassed node read, and what they wait for.
+  struct Detour {
+    std::vector<Value> values;
+    Node* gate = nullptr;
+  };
+
   OpCall Bind(std::string_view op, std::string name, Attrs attrs) const;
-  void SimplifyControls(Node& node);
+  void SimplifyControls(Node& node) const;
 
   const Registry* registry_;
   std::deque<Node> nodes_;
   std::deque<Loop> loops_;
   std::vector<Node*> order_;
-  std::vector<std::vector<Value>> bypasses_;  // By id.
+  std::vector<Detour> bypasses_;  // By id.
 };
 
 // Who reads each node, at the time of construction.

@@ -1,1 +1,1 @@
-thaw_component(runtime thaw_graph)
+thaw_component(runtime thaw_passes)

@@ -1,1 +1,207 @@
 #include "runtime/session.h"
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "runtime/compiler.h"
+#include "runtime/executor.h"
+
+namespace thaw::impl {
+
+class Callable {
+ public:
+  explicit Callable(Request wanted) : request(std::move(wanted)) {}
+
+  // Notes which of the plan's constants have changed. A variable that keeps changing soon
+  // after a compilation, as between steps of training, stops being taken for a constant.
+  bool IsStale() {
+    constexpr int64_t kRunsThatRepayCompiling = 32;
+    constexpr int kMostWastedCompilations = 2;
+    bool stale = false;
+    for (const FrozenVariable& frozen : plan->frozen) {
+      if (frozen.is_current()) continue;
+      stale = true;
+      if (runs < kRunsThatRepayCompiling && ++wasted[frozen.variable] >= kMostWastedCompilations) {
+        changing.insert(frozen.variable);
+      }
+    }
+    return stale;
+  }
+
+  // Set by the first compilation, and then constant.
+  const Request request;
+  std::vector<DType> feed_types;
+  std::vector<PartialShape> feed_shapes;
+
+  std::mutex mutex;  // For the rest.
+  std::shared_ptr<const Plan> plan;
+  std::vector<std::unique_ptr<Executor>> idle;
+  int64_t runs = 0;  // Of this plan.
+  std::map<const Variable*, int> wasted;
+  std::set<const Variable*> changing;
+};
+
+namespace {
+
+std::vector<std::unique_ptr<Device>> OpenDevices(const SessionOptions& options) {
+  std::vector<std::unique_ptr<Device>> devices;
+  devices.push_back(MakeCpuDevice(options.threads));
+  return devices;
+}
+
+Status CheckFeeds(const Callable& callable, std::span<const Tensor> feeds) {
+  const std::vector<std::string>& names = callable.request.feeds;
+  THAW_REQUIRE(feeds.size() == names.size(), "expected ", Count(std::ssize(names), "feed"),
+               ", but got ", feeds.size());
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    THAW_REQUIRE(feeds[i].dtype() == callable.feed_types[i] &&
+                     callable.feed_shapes[i].IsCompatibleWith(feeds[i].shape()),
+                 "cannot feed ", feeds[i], " to '", names[i], "', which is ",
+                 callable.feed_types[i],
+                 callable.feed_shapes[i].has_rank() ? ToString(callable.feed_shapes[i]) : "");
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+class Session::Impl {
+ public:
+  Impl(std::shared_ptr<const Model> source, std::shared_ptr<const Registry> ops,
+       SessionOptions options)
+      : model(std::move(source)),
+        registry(std::move(ops)),
+        options_(std::move(options)),
+        devices_(OpenDevices(options_)),
+        compiler_(model->graph, *registry, devices_, state,
+                  {options_.strict_placement, options_.optimize}) {
+    if (!model->folder.empty()) state.files().Allow(model->folder);
+    for (const std::string& path : options_.allowed_paths) state.files().Allow(path);
+  }
+
+  StatusOr<std::shared_ptr<Callable>> Prepare(const Request& request) {
+    std::shared_ptr<Callable> callable = FindOrAdd(request);
+    const std::lock_guard lock(callable->mutex);
+    if (callable->plan == nullptr) THAW_RETURN_IF_ERROR(Compile(*callable));
+    return callable;
+  }
+
+  Status Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results) {
+    THAW_RETURN_IF_ERROR(CheckFeeds(callable, feeds));
+    THAW_ASSIGN_OR_RETURN(std::unique_ptr<Executor> executor, TakeExecutor(callable));
+    Status status = executor->Run(feeds, results);
+    const std::lock_guard lock(callable.mutex);
+    if (&executor->plan() == callable.plan.get()) callable.idle.push_back(std::move(executor));
+    return status;
+  }
+
+  std::map<std::string, std::string> Placement() {
+    const std::lock_guard lock(mutex_);
+    return placement_;
+  }
+
+  const std::shared_ptr<const Model> model;
+  const std::shared_ptr<const Registry> registry;
+  SessionState state;
+
+ private:
+  using Key =
+      std::tuple<std::vector<std::string>, std::vector<std::string>, std::vector<std::string>>;
+  struct Cached {
+    std::shared_ptr<Callable> callable;
+    uint64_t last_use = 0;
+  };
+
+  std::shared_ptr<Callable> FindOrAdd(const Request& request) {
+    constexpr size_t kMostPlans = 128;
+    const std::lock_guard lock(mutex_);
+    Cached& cached = cache_[{request.feeds, request.fetches, request.targets}];
+    if (cached.callable == nullptr) cached.callable = std::make_shared<Callable>(request);
+    cached.last_use = ++uses_;
+    if (cache_.size() > kMostPlans) {
+      cache_.erase(std::min_element(cache_.begin(), cache_.end(), [](const auto& a, const auto& b) {
+        return a.second.last_use < b.second.last_use;
+      }));
+    }
+    return cached.callable;
+  }
+
+  // With the callable's mutex held.
+  Status Compile(Callable& callable) {
+    THAW_ASSIGN_OR_RETURN(Compiled compiled,
+                          compiler_.Compile(callable.request, callable.changing));
+    for (size_t i = callable.feed_types.size(); i < compiled.feeds.size(); ++i) {
+      callable.feed_types.push_back(compiled.feeds[i].dtype);
+      callable.feed_shapes.push_back(compiled.feeds[i].shape);
+    }
+    callable.idle.clear();
+    callable.plan = std::make_shared<const Plan>(std::move(compiled.plan));
+    callable.runs = 0;
+    state.ForgetUnusedConstants();
+    TrimHostAllocator();  // Weights on their way to being packed leave blocks that no run wants.
+    const std::lock_guard lock(mutex_);
+    placement_.merge(compiled.devices);
+    return OkStatus();
+  }
+
+  StatusOr<std::unique_ptr<Executor>> TakeExecutor(Callable& callable) {
+    const std::lock_guard lock(callable.mutex);
+    if (callable.IsStale()) THAW_RETURN_IF_ERROR(Compile(callable));
+    ++callable.runs;
+    if (callable.idle.empty()) {
+      return std::make_unique<Executor>(callable.plan, state, options_.check_shapes);
+    }
+    std::unique_ptr<Executor> executor = std::move(callable.idle.back());
+    callable.idle.pop_back();
+    return executor;
+  }
+
+  const SessionOptions options_;
+  const std::vector<std::unique_ptr<Device>> devices_;
+  const Compiler compiler_;
+
+  std::mutex mutex_;  // For the rest.
+  std::map<Key, Cached> cache_;
+  uint64_t uses_ = 0;
+  std::map<std::string, std::string> placement_;
+};
+
+Session::Session(std::shared_ptr<const Model> model, std::shared_ptr<const Registry> registry,
+                 SessionOptions options)
+    : impl_(std::make_unique<Impl>(std::move(model), std::move(registry), std::move(options))) {}
+
+Session::~Session() {
+  impl_.reset();
+  TrimHostAllocator();
+}
+
+const Model& Session::model() const { return *impl_->model; }
+const Registry& Session::registry() const { return *impl_->registry; }
+SessionState& Session::state() { return impl_->state; }
+
+StatusOr<std::shared_ptr<Callable>> Session::Prepare(const Request& request) {
+  return Catching([&] { return impl_->Prepare(request); });
+}
+
+const std::vector<DType>& Session::FeedTypes(const Callable& callable) {
+  return callable.feed_types;
+}
+
+Status Session::Run(Callable& callable, std::span<const Tensor> feeds,
+                    std::vector<Tensor>& results) {
+  return Catching([&] { return impl_->Run(callable, feeds, results); });
+}
+
+StatusOr<std::vector<Tensor>> Session::Run(const Request& request, std::span<const Tensor> feeds) {
+  THAW_ASSIGN_OR_RETURN(const std::shared_ptr<Callable> callable, Prepare(request));
+  std::vector<Tensor> results;
+  THAW_RETURN_IF_ERROR(Run(*callable, feeds, results));
+  return results;
+}
+
+std::map<std::string, std::string> Session::Placement() const { return impl_->Placement(); }
+
+}  // namespace thaw::impl

@@ -2,6 +2,10 @@
 
 namespace thaw::impl {
 
-void RegisterControlOps(Registry& /*registry*/) {}
+void RegisterControlOps(Registry& registry) {
+  RegisterPlumbingOps(registry);
+  RegisterFlowOps(registry);
+  RegisterPlannerOps(registry);
+}
 
 }  // namespace thaw::impl

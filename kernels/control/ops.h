@@ -7,6 +7,10 @@ namespace thaw::impl {
 
 void RegisterControlOps(Registry& registry);
 
+void RegisterPlumbingOps(Registry& registry);
+void RegisterFlowOps(Registry& registry);
+void RegisterPlannerOps(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_CONTROL_OPS_H_

@@ -1,0 +1,1 @@
+thaw_component(passes thaw_graph)

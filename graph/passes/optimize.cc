@@ -1,0 +1,16 @@
+#include "graph/passes/optimize.h"
+
+#include "graph/passes/simplify.h"
+
+namespace thaw::impl {
+
+StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& evaluator,
+                                               const std::set<const Variable*>& changing) {
+  THAW_RETURN_IF_ERROR(Simplify(graph, evaluator));
+  std::vector<FrozenVariable> frozen = FreezeVariables(graph, evaluator.state, changing);
+  if (!frozen.empty()) THAW_RETURN_IF_ERROR(Simplify(graph, evaluator));
+  THAW_RETURN_IF_ERROR(DropIdleControls(graph));
+  return frozen;
+}
+
+}  // namespace thaw::impl

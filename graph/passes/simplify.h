@@ -1,0 +1,19 @@
+#ifndef THAW_GRAPH_PASSES_SIMPLIFY_H_
+#define THAW_GRAPH_PASSES_SIMPLIFY_H_
+
+#include "graph/evaluate.h"
+#include "graph/graph.h"
+
+namespace thaw::impl {
+
+// Removes identities, folds constants and the branches that they decide, and takes
+// values that never change out of loops. A node whose folding fails stays as it is,
+// so that its error is met only if it runs.
+Status Simplify(Graph& graph, const Evaluator& evaluator);
+
+// Drops the control edges that order nothing, as they would stand in the way of fusion.
+Status DropIdleControls(Graph& graph);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_GRAPH_PASSES_SIMPLIFY_H_

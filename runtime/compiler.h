@@ -1,0 +1,56 @@
+#ifndef THAW_RUNTIME_COMPILER_H_
+#define THAW_RUNTIME_COMPILER_H_
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "graph/node_index.h"
+#include "graph/request.h"
+#include "runtime/plan.h"
+
+namespace thaw::impl {
+
+struct FeedSpec {
+  DType dtype;
+  PartialShape shape;
+};
+
+struct Compiled {
+  Plan plan;
+  std::vector<FeedSpec> feeds;
+  std::map<std::string, std::string> devices;  // By node name.
+};
+
+// The whole way from a file's graph to a plan. Safe from several threads.
+class Compiler {
+ public:
+  struct Options {
+    bool strict_placement = false;
+    bool optimize = true;
+  };
+
+  // `devices` are in order of preference, and the last is the host. All must outlive the plans.
+  Compiler(const GraphDef& source, const Registry& registry,
+           const std::vector<std::unique_ptr<Device>>& devices, SessionState& state,
+           Options options);
+
+  // The variables in `changing` are never taken as constants.
+  StatusOr<Compiled> Compile(const Request& request,
+                             const std::set<const Variable*>& changing) const;
+
+ private:
+  const GraphDef& source_;
+  NodeIndex index_;
+  const Registry& registry_;
+  const std::vector<std::unique_ptr<Device>>& devices_;
+  std::vector<DeviceName> device_names_;
+  SessionState& state_;
+  Options options_;
+};
+
+}  // namespace thaw::impl
+
+#endif  // THAW_RUNTIME_COMPILER_H_

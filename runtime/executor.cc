@@ -1,0 +1,193 @@
+#include "runtime/executor.h"
+
+#include <algorithm>
+#include <mutex>
+#include <shared_mutex>
+#include <utility>
+
+#include "core/variable.h"
+#include "runtime/shape_check.h"
+
+namespace thaw::impl {
+
+Executor::Executor(std::shared_ptr<const Plan> plan, SessionState& state, bool check_shapes)
+    : plan_(std::move(plan)),
+      state_(state),
+      check_shapes_(check_shapes),
+      slots_(plan_->num_slots),
+      flags_(plan_->num_flags) {
+  for (const auto& [slot, value] : plan_->constants) slots_[slot] = value;
+}
+
+Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
+  results.clear();
+  results.reserve(plan_->fetches.size());
+  for (size_t i = 0; i < feeds.size(); ++i) slots_[plan_->feeds[i].slot] = feeds[i];
+  Status status = Catching([&] { return RunInstructions(); });
+  if (!status.ok()) [[unlikely]] {
+    status = Explain(status, *current_);
+    std::fill(flags_.begin(), flags_.end(), 0);
+  }
+  for (const auto& [slot, name] : plan_->fetches) {
+    if (status.ok() && !slots_[slot].has_value()) [[unlikely]] {
+      status = InvalidArgument("cannot fetch '", name, "': it is in a branch that was not taken");
+    }
+    if (status.ok()) results.push_back(std::move(slots_[slot]));
+  }
+  for (int32_t slot : plan_->temporaries) {
+    if (slots_[slot].has_value()) slots_[slot].Reset();
+  }
+  // A result may still be a feed, a constant or a variable's memory.
+  for (Tensor& result : results) {
+    if (!result.is_exclusive()) result = result.Clone();
+  }
+  return status;
+}
+
+Status Executor::RunInstructions() {
+  const Instruction* const first = plan_->instructions.data();
+  const Instruction* const last = first + plan_->instructions.size();
+  for (const Instruction* next = first; next != last;) {
+    const Instruction& instruction = *next;
+    current_ = next++;
+    switch (instruction.opcode) {
+      case Opcode::kKernel:
+        THAW_RETURN_IF_ERROR(RunKernel(instruction));
+        break;
+      case Opcode::kFail:
+        return instruction.step->prepare_error;
+      case Opcode::kExit:
+        THAW_REQUIRE(slots_[instruction.inputs[0].slot].has_value(),
+                     "its loop ended without giving it a value");
+        [[fallthrough]];
+      case Opcode::kMove:
+        slots_[instruction.output] = Take(instruction.inputs[0]);
+        break;
+      case Opcode::kDeref:
+        THAW_RETURN_IF_ERROR(Dereference(instruction));
+        break;
+      case Opcode::kMerge:
+        Merge(instruction);
+        break;
+      case Opcode::kBranch: {
+        THAW_ASSIGN_OR_RETURN(flags_[instruction.flag],
+                              instruction.step->test.Choose(slots_[instruction.inputs[0].slot]));
+        break;
+      }
+      case Opcode::kSkipUnless:
+        if (flags_[instruction.flag] != instruction.choice) next = first + instruction.jump;
+        break;
+      case Opcode::kRepeat:
+        flags_[instruction.flag] = 1;
+        break;
+      case Opcode::kLoopEnd:
+        if (EndIteration(instruction)) next = first + instruction.jump;
+        break;
+      case Opcode::kRelease:
+        break;
+    }
+    for (int32_t slot : instruction.releases) {
+      if (slots_[slot].has_value()) slots_[slot].Reset();
+    }
+  }
+  return OkStatus();
+}
+
+Tensor Executor::Take(const Operand& operand) {
+  Tensor& slot = slots_[operand.slot];
+  return operand.is_last_use ? Tensor(std::move(slot)) : Tensor(slot);
+}
+
+Status Executor::RunKernel(const Instruction& instruction) {
+  Tensor* outputs = slots_.data() + instruction.output;
+  KernelContext context(instruction.step->call, *instruction.step->device, state_, slots_.data(),
+                        instruction.inputs, outputs);
+  const bool is_plain =
+      instruction.lock == StateLock::kNone && !instruction.reads_strings && !check_shapes_;
+  THAW_RETURN_IF_ERROR(is_plain ? instruction.kernel->Run(context)
+                                : RunKernelWithCare(instruction, context));
+  for (int i = 0; i < instruction.num_outputs; ++i) {
+    if (!outputs[i].has_value()) [[unlikely]]
+      return Internal("the kernel did not set output ", i);
+  }
+  return OkStatus();
+}
+
+Status Executor::RunKernelWithCare(const Instruction& instruction, KernelContext& context) {
+  if (instruction.reads_strings) {
+    THAW_RETURN_IF_ERROR(
+        CheckStringsAreNotHandles(context.call(), [&](int i) { return context.input(i).dtype(); }));
+  }
+  std::shared_lock reading(state_.state_mutex(), std::defer_lock);
+  std::unique_lock writing(state_.state_mutex(), std::defer_lock);
+  if (instruction.lock == StateLock::kShared) reading.lock();
+  if (instruction.lock == StateLock::kExclusive) writing.lock();
+  if (!check_shapes_) return instruction.kernel->Run(context);
+  const ShapeCheck check(context);
+  THAW_RETURN_IF_ERROR(instruction.kernel->Run(context));
+  return check.Verify(
+      {slots_.data() + instruction.output, static_cast<size_t>(instruction.num_outputs)});
+}
+
+Status Executor::Dereference(const Instruction& instruction) {
+  Tensor& output = slots_[instruction.output];
+  const Tensor& input = slots_[instruction.inputs[0].slot];
+  Variable* variable = input.dtype() == DType::kRef ? ObjectOf<Variable>(input) : nullptr;
+  if (variable == nullptr) {
+    output = Take(instruction.inputs[0]);
+    return OkStatus();
+  }
+  std::shared_lock reading(state_.state_mutex());
+  std::unique_lock writing(state_.state_mutex(), std::defer_lock);
+  if (variable->is_frozen()) {
+    reading.unlock();
+    writing.lock();
+    variable->Unfreeze();
+  }
+  THAW_ASSIGN_OR_RETURN(output, variable->Read());
+  const DType expected = instruction.step->call.output_types[0];
+  THAW_REQUIRE(output.dtype() == expected, variable->Describe(), " holds ", output, ", not ",
+               expected);
+  return OkStatus();
+}
+
+void Executor::Merge(const Instruction& instruction) {
+  const auto& arms = instruction.inputs;
+  const auto taken = std::find_if(arms.begin(), arms.end(),
+                                  [&](const Operand& arm) { return slots_[arm.slot].has_value(); });
+  if (taken != arms.end()) slots_[instruction.output] = Take(*taken);
+  slots_[instruction.output + 1] =
+      Tensor::Scalar(static_cast<int32_t>(taken != arms.end() ? taken - arms.begin() : -1));
+}
+
+bool Executor::EndIteration(const Instruction& instruction) {
+  const bool repeats = std::exchange(flags_[instruction.flag], 0) != 0;
+  for (const auto& [next, current] : instruction.carries) {
+    slots_[current] = std::move(slots_[next]);
+    if (!repeats) slots_[current].Reset();
+  }
+  return repeats;
+}
+
+Status Executor::Explain(const Status& error, const Instruction& instruction) const {
+  if (instruction.step == nullptr) return error;
+  std::string text = Cat(instruction.step->description, ": ", MessageOf(error));
+  constexpr size_t kMostInputs = 12;
+  std::vector<std::string> inputs;
+  for (const Operand& operand : instruction.inputs) {
+    if (inputs.size() == kMostInputs) {
+      inputs.emplace_back("...");
+      break;
+    }
+    const Tensor& input = slots_[operand.slot];
+    const Object* object = ObjectOf<Object>(input);
+    inputs.push_back(object != nullptr   ? object->Describe()
+                     : input.has_value() ? ToString(input)
+                                         : "(consumed)");
+  }
+  if (instruction.kernel != nullptr && !inputs.empty())
+    text += Cat("\n  inputs: ", Join(inputs, ", "));
+  return {error.code(), text};
+}
+
+}  // namespace thaw::impl

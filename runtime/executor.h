@@ -1,0 +1,44 @@
+#ifndef THAW_RUNTIME_EXECUTOR_H_
+#define THAW_RUNTIME_EXECUTOR_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/plan.h"
+
+namespace thaw::impl {
+
+// Runs a plan on the calling thread. It holds the slots of one run at a time, and is kept
+// for the next, so that a run sets nothing up.
+class Executor {
+ public:
+  Executor(std::shared_ptr<const Plan> plan, SessionState& state, bool check_shapes);
+
+  const Plan& plan() const { return *plan_; }
+
+  // Leaves no tensor behind, whether it fails or not.
+  Status Run(std::span<const Tensor> feeds, std::vector<Tensor>& results);
+
+ private:
+  Status RunInstructions();
+  Status RunKernel(const Instruction& instruction);
+  Status RunKernelWithCare(const Instruction& instruction, KernelContext& context);
+  Status Dereference(const Instruction& instruction);
+  void Merge(const Instruction& instruction);
+  bool EndIteration(const Instruction& instruction);
+  Tensor Take(const Operand& operand);
+  Status Explain(const Status& error, const Instruction& instruction) const;
+
+  std::shared_ptr<const Plan> plan_;
+  SessionState& state_;
+  bool check_shapes_;
+  std::vector<Tensor> slots_;
+  std::vector<int32_t> flags_;
+  const Instruction* current_ = nullptr;
+};
+
+}  // namespace thaw::impl
+
+#endif  // THAW_RUNTIME_EXECUTOR_H_

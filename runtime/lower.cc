@@ -1,0 +1,244 @@
+#include "runtime/lower.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "runtime/liveness.h"
+#include "runtime/schedule.h"
+
+namespace thaw::impl {
+namespace {
+
+constexpr int32_t kUnassigned = -1;
+
+class Lowering {
+ public:
+  Lowering(Graph& graph, const std::vector<Placement>& placements,
+           std::span<const std::unique_ptr<Device>> devices, SessionState& state)
+      : graph_(graph),
+        placements_(placements),
+        devices_(devices),
+        state_(state),
+        slots_(graph.id_limit(), kUnassigned),
+        flags_(graph.id_limit(), kUnassigned),
+        readers_left_(graph.id_limit()) {
+    for (const Node* node : graph.nodes()) {
+      for (const Value& input : node->inputs) {
+        ++readers_left_[input.node->id];
+        read_outputs_.emplace(input.node->id, input.port);
+      }
+    }
+  }
+
+  Plan Lower(const std::vector<ScheduleItem>& schedule) {
+    EmitAll(schedule);
+    EnterGuard(always_);
+    liveness_.Apply(plan_.instructions);
+    for (Node* feed : graph_.feeds) plan_.feeds.push_back({SlotOf(feed->output()), feed->name()});
+    for (Node* fetch : graph_.fetches)
+      plan_.fetches.push_back({SlotOf(fetch->output()), fetch->name()});
+    state_.ForgetUnusedConstants();
+    return std::move(plan_);
+  }
+
+ private:
+  int32_t AddConstantSlot(Tensor value) {
+    plan_.constants.emplace_back(plan_.num_slots, std::move(value));
+    return plan_.num_slots++;
+  }
+
+  int32_t SlotOf(const Value& value) {
+    int32_t& first = slots_[value.node->id];
+    if (first == kUnassigned && value.constant() != nullptr) {
+      first = AddConstantSlot(*value.constant());
+    } else if (first == kUnassigned) {
+      first = plan_.num_slots;
+      for (int i = 0; i < value.node->num_outputs(); ++i)
+        plan_.temporaries.push_back(plan_.num_slots++);
+    }
+    return first + value.port;
+  }
+
+  int32_t FlagOf(const Node& node) {
+    if (flags_[node.id] == kUnassigned) flags_[node.id] = plan_.num_flags++;
+    return flags_[node.id];
+  }
+
+  int next_index() const { return static_cast<int>(plan_.instructions.size()); }
+
+  // Neighbours that share conditions share the jumps over them.
+  void EnterGuard(const Guard& guard) {
+    const auto is_wanted = [&](const OpenCondition& open) {
+      return std::count(guard.begin(), guard.end(), open.condition) > 0;
+    };
+    const auto stale = std::find_if_not(open_.begin(), open_.end(), is_wanted);
+    for (auto open = stale; open != open_.end(); ++open)
+      plan_.instructions[open->skip].jump = next_index();
+    open_.erase(stale, open_.end());
+    for (const Condition& condition : guard) {
+      const auto is_same = [&](const OpenCondition& open) { return open.condition == condition; };
+      if (std::any_of(open_.begin(), open_.end(), is_same)) continue;
+      open_.push_back({condition, next_index()});
+      plan_.instructions.push_back({.opcode = Opcode::kSkipUnless,
+                                    .flag = FlagOf(*condition.selector),
+                                    .choice = condition.choice});
+    }
+  }
+
+  Instruction& Begin(Opcode opcode, Node& node) {
+    EnterGuard(node.guard);
+    Instruction& instruction = plan_.instructions.emplace_back();
+    instruction.opcode = opcode;
+    instruction.step = &plan_.steps.emplace_back(
+        Step{node.call, Describe(node), devices_[placements_[node.id].device].get()});
+    instruction.num_outputs = node.num_outputs();
+    if (node.num_outputs() > 0) instruction.output = SlotOf(node.output());
+    const bool is_fetch = node.loop == nullptr && (node.Is("_Fetch") || node.Is("_Hold"));
+    for (int port = 0; port < node.num_outputs() && !is_fetch; ++port) {
+      if (!read_outputs_.contains({node.id, port}))
+        instruction.releases.push_back(instruction.output + port);
+    }
+    return instruction;
+  }
+
+  // Adds an input to the latest instruction, which runs in the current loop.
+  void Read(const Value& value, const Guard& guard) {
+    const int32_t slot = SlotOf(value);
+    std::vector<Operand>& inputs = plan_.instructions.back().inputs;
+    inputs.push_back({slot});
+    if (value.constant() != nullptr) return DoneWithConstant(*value.node);
+    if (value.node->loop == loop_) {
+      liveness_.AddUse(slot, next_index() - 1, static_cast<int>(inputs.size()) - 1, guard);
+      return;
+    }
+    const Loop* outermost = loop_;  // The next iteration reads it again.
+    while (outermost->parent != value.node->loop) outermost = outermost->parent;
+    outer_slots_read_[outermost].insert(slot);
+  }
+
+  void DoneWithConstant(Node& constant) {
+    if (--readers_left_[constant.id] > 0) return;
+    const bool was_only_packed = slots_[constant.id] == kUnassigned;
+    constant.call.attrs = {};
+    if (was_only_packed) state_.ForgetUnusedConstants();
+  }
+
+  void EmitAll(const std::vector<ScheduleItem>& items) {
+    for (const ScheduleItem& item : items) {
+      if (item.node != nullptr) {
+        EmitNode(*item.node);
+      } else {
+        EmitLoop(*item.loop, item.body);
+      }
+    }
+  }
+
+  void EmitLoop(const Loop& loop, const std::vector<ScheduleItem>& body) {
+    Instruction end{.opcode = Opcode::kLoopEnd};
+    for (const ScheduleItem& item : body) {
+      if (item.node == nullptr || !item.node->Is("_Carry")) continue;
+      Node& carry = *item.node;
+      Begin(Opcode::kMove, carry);
+      Read(carry.inputs[0], carry.guard);
+      end.carries.emplace_back(SlotOf(carry.inputs[1]), SlotOf(carry.output()));
+    }
+    EnterGuard(always_);
+    end.jump = next_index();
+    loop_ = &loop;
+    EmitAll(body);
+    loop_ = loop.parent;
+    EnterGuard(always_);
+    if (loop.repeat != nullptr) {
+      end.flag = FlagOf(*loop.repeat);
+      plan_.instructions.push_back(std::move(end));
+    }
+    plan_.instructions.push_back({.opcode = Opcode::kRelease});
+    for (int32_t slot : outer_slots_read_[&loop]) {
+      liveness_.AddUse(slot, next_index() - 1, Liveness::kNoOperand, always_);
+    }
+  }
+
+  void EmitNode(Node& node) {
+    if (!node.Is(kHandledByExecutor)) return EmitKernel(node);
+    if (node.Is("_Hold") || node.Is("_Fetch") || node.Is("_Deref")) {
+      Begin(node.Is("_Deref") ? Opcode::kDeref : Opcode::kMove, node);
+      Read(node.inputs[0], node.guard);
+    } else if (node.Is("Merge") || node.Is("_Exit")) {
+      Instruction& instruction = Begin(node.Is("Merge") ? Opcode::kMerge : Opcode::kExit, node);
+      for (const Value& held : node.inputs) {
+        instruction.inputs.push_back({SlotOf(held), true});
+        instruction.releases.push_back(SlotOf(held));
+      }
+    } else if (node.Is("_Branch")) {
+      Begin(Opcode::kBranch, node).flag = FlagOf(node);
+      plan_.steps.back().test = BranchTest(node.attrs());
+      Read(node.inputs[0], node.guard);
+    } else if (node.Is("_Repeat")) {
+      Begin(Opcode::kRepeat, node).flag = FlagOf(node);
+    }
+    // The others (NoOp, Const, _Feed, _Carry, _Never) only order, or name a slot.
+  }
+
+  void EmitKernel(Node& node) {
+    Instruction& instruction = Begin(Opcode::kKernel, node);
+    Step& step = plan_.steps.back();
+    std::vector<const Tensor*> constants;
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      const Tensor* constant = node.inputs[i].constant();
+      const bool is_as_declared =
+          constant != nullptr && constant->dtype() == node.call.input_types[i];
+      constants.push_back(is_as_declared ? constant : nullptr);
+      instruction.reads_strings |= node.call.input_types[i] == DType::kString;
+    }
+    PrepareContext context(step.call, *step.device, state_, constants);
+    step.kernel = placements_[node.id].kernel->Create(step.call);
+    step.prepare_error = Catching([&] { return step.kernel->Prepare(context); });
+    if (!step.prepare_error.ok()) instruction.opcode = Opcode::kFail;
+    instruction.kernel = step.kernel.get();
+    if (node.Is(kReadsState)) instruction.lock = StateLock::kShared;
+    if (node.Is(kWritesState)) instruction.lock = StateLock::kExclusive;
+
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      if (constants[i] == nullptr || !context.is_released(i)) {
+        Read(node.inputs[i], node.guard);
+        continue;
+      }
+      instruction.inputs.push_back(
+          {AddConstantSlot(Tensor::Borrow(constants[i]->dtype(), constants[i]->shape(), nullptr))});
+      DoneWithConstant(*node.inputs[i].node);
+    }
+  }
+
+  struct OpenCondition {
+    Condition condition;
+    int skip;  // The instruction whose jump is still to be set.
+  };
+
+  Graph& graph_;
+  const std::vector<Placement>& placements_;
+  std::span<const std::unique_ptr<Device>> devices_;
+  SessionState& state_;
+
+  Plan plan_;
+  Liveness liveness_;
+  std::vector<int32_t> slots_;  // By node id: that of its first output.
+  std::vector<int32_t> flags_;
+  std::vector<int> readers_left_;
+  std::set<std::pair<int, int>> read_outputs_;
+  std::map<const Loop*, std::set<int32_t>> outer_slots_read_;
+  const Loop* loop_ = nullptr;
+  std::vector<OpenCondition> open_;
+  const Guard always_;
+};
+
+}  // namespace
+
+StatusOr<Plan> Lower(Graph& graph, const std::vector<Placement>& placements,
+                     std::span<const std::unique_ptr<Device>> devices, SessionState& state) {
+  THAW_ASSIGN_OR_RETURN(const std::vector<ScheduleItem> schedule, Schedule(graph));
+  return Lowering(graph, placements, devices, state).Lower(schedule);
+}
+
+}  // namespace thaw::impl
