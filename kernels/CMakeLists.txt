@@ -1,6 +1,6 @@
 set(families
     activation array audio checkpoint containers control ctc image linalg math nn
-    optimizers parsing product quantized random rnn sparse state strings tables)
+    optimizers parsing product quantized ragged random rnn segment sparse state strings tables)
 
 add_subdirectory(simd)
 thaw_component(kernels thaw_core)

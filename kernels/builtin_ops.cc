@@ -15,8 +15,10 @@
 #include "kernels/parsing/ops.h"
 #include "kernels/product/ops.h"
 #include "kernels/quantized/ops.h"
+#include "kernels/ragged/ops.h"
 #include "kernels/random/ops.h"
 #include "kernels/rnn/ops.h"
+#include "kernels/segment/ops.h"
 #include "kernels/sparse/ops.h"
 #include "kernels/state/ops.h"
 #include "kernels/strings/ops.h"
@@ -40,8 +42,10 @@ void RegisterBuiltinOps(Registry& registry) {
   RegisterParsingOps(registry);
   RegisterProductOps(registry);
   RegisterQuantizedOps(registry);
+  RegisterRaggedOps(registry);
   RegisterRandomOps(registry);
   RegisterRnnOps(registry);
+  RegisterSegmentOps(registry);
   RegisterSparseOps(registry);
   RegisterStateOps(registry);
   RegisterStringOps(registry);

@@ -1,1 +1,1 @@
-thaw_component(sparse_ops thaw_core)
+thaw_component(sparse_ops thaw_segment_ops)

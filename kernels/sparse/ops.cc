@@ -2,6 +2,11 @@
 
 namespace thaw::impl {
 
-void RegisterSparseOps(Registry& /*registry*/) {}
+void RegisterSparseOps(Registry& registry) {
+  RegisterSparseArithmetic(registry);
+  RegisterSparseFillEmptyRows(registry);
+  RegisterSparseRearranging(registry);
+  RegisterSparseToDense(registry);
+}
 
 }  // namespace thaw::impl

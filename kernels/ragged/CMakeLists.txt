@@ -1,0 +1,1 @@
+thaw_component(ragged_ops thaw_sparse_ops)

@@ -1,0 +1,1 @@
+thaw_component(segment_ops thaw_core)

@@ -1,0 +1,151 @@
+// SegmentSum, UnsortedSegmentSum and their relatives.
+#include <algorithm>
+#include <limits>
+
+#include "kernels/segment/fold_rows.h"
+#include "kernels/segment/ops.h"
+#include "kernels/segment/segments.h"
+
+namespace thaw::impl {
+namespace {
+
+// The largest finite value of a real dtype, or the lowest.
+Tensor FiniteExtreme(DType dtype, bool largest) {
+  Tensor extreme(dtype, {});
+  Dispatch<kReals>(dtype, [&]<typename T>() {
+    T& value = *extreme.data<T>();
+    if constexpr (kHalves.contains(kDTypeOf<T>)) {
+      value.bits = (std::is_same_v<T, Half> ? 0x7bff : 0x7f7f) | (largest ? 0 : 0x8000);
+    } else {
+      value = largest ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest();
+    }
+  }).IgnoreError();
+  return extreme;
+}
+
+// What an unsorted segment starts from, and keeps where it is empty.
+Tensor UnsortedStart(RowFold fold, DType dtype) {
+  if (fold == RowFold::kMin || fold == RowFold::kMax) {
+    return FiniteExtreme(dtype, fold == RowFold::kMin);
+  }
+  return Convert(Tensor::Scalar<int32_t>(fold == RowFold::kProd ? 1 : 0), dtype);
+}
+
+// A sorted minimum or maximum starts from the segment's first row, and an empty one is zero.
+void StartFromFirstRows(const Tensor& data, const Indices& ids, int64_t row_size, Tensor& output) {
+  ZeroElements(output, 0, output.size());
+  for (int64_t i = 0; i < ids.size(); ++i) {
+    if (i > 0 && ids[i] == ids[i - 1]) continue;
+    CopyElements(data, i * row_size, output, ids[i] * row_size, row_size);
+  }
+}
+
+Status SortedSegmentShape(ShapeContext& context) {
+  context.Set(0, WithPartialRowCount(context.input(0), KnownSegmentCount(context, 1)));
+  return OkStatus();
+}
+
+class SortedSegmentKernel final : public Kernel {
+ public:
+  SortedSegmentKernel(RowFold fold, SegmentScale scale) : fold_(fold), scale_(scale) {}
+
+  Status Run(KernelContext& context) const override {
+    const Tensor& data = context.input(0);
+    THAW_REQUIRE(data.rank() > 0 && context.input(1).shape() == Shape{data.dim(0)},
+                 "segment_ids must be a vector with an id for each row of data ", data.shape(),
+                 ", but has shape ", context.input(1).shape());
+    const Indices ids(context.input(1));
+    THAW_ASSIGN_OR_RETURN(const int64_t segments, CountSortedSegments(ids));
+    Tensor& output = context.Allocate(0, WithRowCount(data.shape(), segments));
+    RowFolding folding{.fold = fold_,
+                       .row_size = data.shape().Product(1, data.rank()),
+                       .targets = {ids.begin(), ids.end()}};
+    if (fold_ == RowFold::kMin || fold_ == RowFold::kMax) {
+      StartFromFirstRows(data, ids, folding.row_size, output);
+    } else {
+      folding.initial = UnsortedStart(fold_, data.dtype());
+    }
+    THAW_RETURN_IF_ERROR(FoldRows(folding, data, output, context.pool()));
+    return ScaleSegments(scale_, ids, output);
+  }
+
+ private:
+  RowFold fold_;
+  SegmentScale scale_;
+};
+
+Status UnsortedSegmentShape(ShapeContext& context) {
+  context.Set(
+      0, WithPartialRowCount(context.input(0), context.SizeFromInput(2), context.input(1).rank()));
+  return OkStatus();
+}
+
+// Widens its own data, as an empty minimum or maximum depends on the narrow dtype.
+class UnsortedSegmentKernel final : public Kernel {
+ public:
+  explicit UnsortedSegmentKernel(RowFold fold) : fold_(fold) {}
+
+  Status Prepare(PrepareContext& context) override {
+    const DType dtype = context.attrs().Type("T");
+    initial_ = Convert(UnsortedStart(fold_, dtype), WidenNarrow(dtype));
+    return OkStatus();
+  }
+
+  Status Run(KernelContext& context) const override {
+    const Tensor data = Convert(context.input(0), initial_.dtype());
+    const Shape& ids_shape = context.input(1).shape();
+    const int id_axes = ids_shape.rank();
+    THAW_REQUIRE(id_axes <= data.rank() && data.shape().Slice(0, id_axes) == ids_shape,
+                 "the shape of data, ", data.shape(), ", must start with that of segment_ids, ",
+                 ids_shape);
+    THAW_ASSIGN_OR_RETURN(const int64_t segments, ReadRowCount(context.input(2), "num_segments"));
+    const Indices ids(context.input(1));
+    for (int64_t i = 0; i < ids.size(); ++i) {
+      THAW_REQUIRE(ids[i] < segments, "segment_ids[", i, "] = ", ids[i],
+                   " is not below num_segments, ", segments);
+    }
+    Tensor output(data.dtype(), WithRowCount(data.shape(), segments, id_axes));
+    THAW_RETURN_IF_ERROR(FoldRows({.fold = fold_,
+                                   .row_size = data.shape().Product(id_axes, data.rank()),
+                                   .targets = {ids.begin(), ids.end()},
+                                   .initial = initial_},
+                                  data, output, context.pool()));
+    context.SetOutput(0, Convert(output, context.output_type(0)));
+    return OkStatus();
+  }
+
+ private:
+  RowFold fold_;
+  Tensor initial_;
+};
+
+}  // namespace
+
+void RegisterSegmentReductions(Registry& registry) {
+  constexpr std::string_view kNumberTypes = "T: {numbers, quantized}";
+  const auto sorted = [&](std::string_view name, std::string_view types, RowFold fold,
+                          SegmentScale scale) {
+    registry.Op(Cat("Segment", name, "(data: T, segment_ids: Tindices) -> (output: T)"))
+        .Attrs(Cat(types, "; Tindices: indices"))
+        .Shape(SortedSegmentShape)
+        .Kernel<SortedSegmentKernel>(fold, scale)
+        .ComputeAs("T", WidenNarrow);
+  };
+  const auto both = [&](std::string_view name, std::string_view types, RowFold fold) {
+    sorted(name, types, fold, SegmentScale::kNone);
+    registry
+        .Op(Cat("UnsortedSegment", name,
+                "(data: T, segment_ids: Tindices, num_segments: Tnumsegments) -> (output: T)"))
+        .Attrs(Cat(types, "; Tindices: ", fold == RowFold::kSum ? "{int16, indices}" : "indices"))
+        .Attrs("Tnumsegments: indices = int32")
+        .Shape(UnsortedSegmentShape)
+        .Kernel<UnsortedSegmentKernel>(fold);
+  };
+  both("Sum", kNumberTypes, RowFold::kSum);
+  both("Prod", kNumberTypes, RowFold::kProd);
+  both("Min", "T: reals", RowFold::kMin);
+  both("Max", "T: reals", RowFold::kMax);
+  sorted("Mean", kNumberTypes, RowFold::kSum, SegmentScale::kByLength);
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,104 @@
+// SparseSegmentSum, Mean and SqrtN, which gather rows and reduce them, and their gradients.
+#include "kernels/segment/fold_rows.h"
+#include "kernels/segment/ops.h"
+#include "kernels/segment/segments.h"
+
+namespace thaw::impl {
+namespace {
+
+// The forward and backward ops all start with these three inputs.
+enum SparseSegmentInput : uint8_t { kSegmentData, kRowIndices, kSegmentIds, kOutputRows };
+
+Status CheckSparseSegmentShapes(const KernelContext& context) {
+  const Shape& indices = context.input(kRowIndices).shape();
+  const Shape& ids = context.input(kSegmentIds).shape();
+  THAW_REQUIRE(context.input(kSegmentData).rank() > 0, "the data must not be a scalar");
+  THAW_REQUIRE(indices.rank() == 1 && indices == ids,
+               "indices and segment_ids must be vectors of one length, but have shapes ", indices,
+               " and ", ids);
+  return OkStatus();
+}
+
+// Row `targets[i]` of `output` gains row `sources[i]` of `data`.
+Status SumGatheredRows(const Tensor& data, const Indices& sources, const Indices& targets,
+                       Tensor& output, ThreadPool& pool) {
+  return FoldRows({.row_size = data.shape().Product(1, data.rank()),
+                   .targets = {targets.begin(), targets.end()},
+                   .sources = sources.begin(),
+                   .initial = Tensor::Zeros(data.dtype(), {})},
+                  data, output, pool);
+}
+
+Status SparseSegmentShape(ShapeContext& context) {
+  const int64_t rows = context.num_inputs() > kOutputRows ? context.SizeFromInput(kOutputRows)
+                                                          : KnownSegmentCount(context, kSegmentIds);
+  context.Set(0, WithPartialRowCount(context.input(kSegmentData), rows));
+  return OkStatus();
+}
+
+template <SegmentScale kScale>
+Status SparseSegment(KernelContext& context) {
+  THAW_RETURN_IF_ERROR(CheckSparseSegmentShapes(context));
+  const Tensor& data = context.input(kSegmentData);
+  const Indices indices(context.input(kRowIndices));
+  const Indices ids(context.input(kSegmentIds));
+  THAW_RETURN_IF_ERROR(CheckRowIds(indices, data.dim(0), "indices"));
+  THAW_ASSIGN_OR_RETURN(int64_t segments, CountSortedSegments(ids));
+  if (context.num_inputs() > kOutputRows) {
+    THAW_ASSIGN_OR_RETURN(segments, ReadRowCount(context.input(kOutputRows), "num_segments"));
+    THAW_RETURN_IF_ERROR(CheckRowIds(ids, segments, "segment_ids"));
+  }
+  Tensor& output = context.Allocate(0, WithRowCount(data.shape(), segments));
+  THAW_RETURN_IF_ERROR(SumGatheredRows(data, indices, ids, output, context.pool()));
+  return ScaleSegments(kScale, ids, output);
+}
+
+template <SegmentScale kScale>
+Status SparseSegmentGrad(KernelContext& context) {
+  THAW_RETURN_IF_ERROR(CheckSparseSegmentShapes(context));
+  Tensor grad = context.input(kSegmentData);
+  const Indices indices(context.input(kRowIndices));
+  const Indices ids(context.input(kSegmentIds));
+  THAW_ASSIGN_OR_RETURN(const int64_t rows,
+                        ReadRowCount(context.input(kOutputRows), "output_dim0"));
+  Tensor& output = context.Allocate(0, WithRowCount(grad.shape(), rows));
+  if (rows == 0) return OkStatus();
+  THAW_RETURN_IF_ERROR(CheckRowIds(indices, rows, "indices"));
+  THAW_RETURN_IF_ERROR(CheckRowIds(ids, grad.dim(0), "segment_ids"));
+  if (kScale != SegmentScale::kNone) grad = grad.Clone();
+  THAW_RETURN_IF_ERROR(ScaleSegments(kScale, ids, grad));
+  return SumGatheredRows(grad, ids, indices, output, context.pool());
+}
+
+template <SegmentScale kScale>
+void RegisterSparseSegment(Registry& registry, std::string_view name, std::string_view types) {
+  const auto declare = [&](std::string_view suffix, std::string_view inputs) {
+    OpBuilder op = registry.Op(Cat("SparseSegment", name, suffix, "(", inputs, ") -> (output: T)"));
+    op.Attrs("Tidx: indices = int32; Tsegmentids: indices = int32")
+        .Shape(SparseSegmentShape)
+        .ComputeAs("T", WidenNarrow);
+    return op;
+  };
+  const std::string forward_attrs = Cat("T: ", types, "; sparse_gradient: bool = false");
+  declare("", "data: T, indices: Tidx, segment_ids: Tsegmentids")
+      .Attrs(forward_attrs)
+      .Kernel(SparseSegment<kScale>);
+  declare("WithNumSegments",
+          "data: T, indices: Tidx, segment_ids: Tsegmentids, num_segments: Tnumsegments")
+      .Attrs(forward_attrs)
+      .Attrs("Tnumsegments: indices = int32")
+      .Kernel(SparseSegment<kScale>);
+  declare("Grad", "grad: T, indices: Tidx, segment_ids: Tsegmentids, output_dim0: int32")
+      .Attrs("T: floats")
+      .Kernel(SparseSegmentGrad<kScale>);
+}
+
+}  // namespace
+
+void RegisterSparseSegments(Registry& registry) {
+  RegisterSparseSegment<SegmentScale::kNone>(registry, "Sum", "reals");
+  RegisterSparseSegment<SegmentScale::kByLength>(registry, "Mean", "floats");
+  RegisterSparseSegment<SegmentScale::kBySqrtLength>(registry, "SqrtN", "floats");
+}
+
+}  // namespace thaw::impl
