@@ -8,6 +8,8 @@
 
 namespace thaw::impl {
 
+class Checkpoint;
+
 // Restores a SavedModel's variables and runs its init ops. Does nothing for other formats.
 Status StartSession(Session& session);
 
@@ -15,10 +17,13 @@ Status StartSession(Session& session);
 // or by its folder. The graph needs no saver. An error lists every variable that is missing
 // or has another shape, and leaves all of them as they were.
 Status RestoreCheckpoint(Session& session, std::string_view path);
+Status RestoreCheckpoint(Session& session, const Checkpoint& checkpoint);
 
-// Runs the graph's own initialisers for the variables that have no value yet, each after
-// those that it reads, and then those of its tables. May follow RestoreCheckpoint.
+// Runs the graph's own initialisers for its tables, and for the variables that have no value
+// yet, each after those that it reads. Leaves out any that needs a feed.
 Status RunInitializers(Session& session);
+// Only those that `request` needs, so that no other costs time or can fail.
+Status RunInitializers(Session& session, const Request& request);
 
 }  // namespace thaw::impl
 

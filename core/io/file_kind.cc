@@ -19,7 +19,7 @@ struct Magic {
 constexpr std::string_view kUtf16 = "text in UTF-16: save it as UTF-8";
 
 constexpr Magic kMagics[] = {
-    {0, "version https://git-lfs", "a Git LFS pointer: run `git lfs pull` to fetch the real file"},
+    {0, kGitLfsMagic, kGitLfsPointer},
     {0, "\x89HDF\r\n",
      "an HDF5 file, as Keras saves: export a SavedModel with `model.export(folder)`"},
     {0, "PK\x03\x04",

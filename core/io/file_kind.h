@@ -10,7 +10,10 @@ namespace thaw::impl {
 inline constexpr std::string_view kCheckpointFile =
     "part of a checkpoint, which holds only weights: load the graph (a .meta or .pb file) and "
     "restore the checkpoint into it";
+inline constexpr std::string_view kGitLfsPointer =
+    "a Git LFS pointer: run `git lfs pull` to fetch the real file";
 
+inline constexpr std::string_view kGitLfsMagic = "version https://git-lfs";
 // The last bytes of a V1 checkpoint, and of the index of a V2 one.
 inline constexpr std::string_view kTableMagic = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
 

@@ -1,1 +1,1 @@
-thaw_component(checkpoint_ops thaw_core)
+thaw_component(checkpoint_ops thaw_core thaw_io)

@@ -2,6 +2,9 @@
 
 namespace thaw::impl {
 
-void RegisterCheckpointOps(Registry& /*registry*/) {}
+void RegisterCheckpointOps(Registry& registry) {
+  RegisterFileOps(registry);
+  RegisterRestoreOps(registry);
+}
 
 }  // namespace thaw::impl

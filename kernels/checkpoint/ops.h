@@ -7,6 +7,9 @@ namespace thaw::impl {
 
 void RegisterCheckpointOps(Registry& registry);
 
+void RegisterFileOps(Registry& registry);
+void RegisterRestoreOps(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_CHECKPOINT_OPS_H_

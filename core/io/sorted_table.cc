@@ -1,0 +1,95 @@
+#include "core/io/sorted_table.h"
+
+#include <snappy.h>
+
+#include "core/io/byte_reader.h"
+#include "core/io/crc32c.h"
+#include "core/io/file_kind.h"
+
+namespace thaw::impl {
+namespace {
+
+constexpr size_t kFooterBytes = 48;
+enum Compression : uint8_t { kUncompressed = 0, kSnappy = 1 };
+
+Status DamagedTable() { return DataLoss("the file is damaged"); }
+
+// Each key is the start of the one before it and some new bytes. The block ends with a list
+// of offsets, which only a search needs, and their count.
+StatusOr<SortedTable::Records> ParseBlock(std::string_view block) {
+  if (block.size() < sizeof(uint32_t)) return DamagedTable();
+  const uint64_t offsets = ByteReader(block.substr(block.size() - 4)).Fixed<uint32_t>();
+  const uint64_t trailer = (offsets + 1) * sizeof(uint32_t);
+  if (trailer > block.size()) return DamagedTable();
+  SortedTable::Records records;
+  std::string key;
+  for (ByteReader reader(block.substr(0, block.size() - trailer)); !reader.at_end();) {
+    const uint64_t shared = reader.Varint();
+    const uint64_t added = reader.Varint();
+    const uint64_t value_size = reader.Varint();
+    if (shared > key.size()) return DamagedTable();
+    key.erase(shared).append(reader.Bytes(added));
+    records.emplace_hint(records.end(), key, reader.Bytes(value_size));
+    if (!reader.ok()) return DamagedTable();
+  }
+  return records;
+}
+
+}  // namespace
+
+StatusOr<SortedTable> SortedTable::Open(FileBytes file) {
+  const std::string_view bytes = file.view();
+  if (bytes.size() < kFooterBytes || !bytes.ends_with(kTableMagic)) {
+    const std::optional<std::string_view> kind = DescribeFile(bytes);
+    if (kind) return DataLoss("not a checkpoint: the file is ", *kind);
+    return DataLoss("the file is truncated, or is not a checkpoint");
+  }
+  ByteReader footer(bytes.substr(bytes.size() - kFooterBytes));
+  footer.Varint();  // The handle of a block that checkpoints leave empty.
+  footer.Varint();
+  SortedTable table;
+  table.file_ = std::move(file);
+  THAW_ASSIGN_OR_RETURN(table.blocks_, table.ReadBlock(footer.rest()));
+  return table;
+}
+
+StatusOr<SortedTable::Records> SortedTable::ReadBlock(std::string_view handle) const {
+  ByteReader place(handle);
+  ByteReader reader(file_.view());
+  reader.Bytes(place.Varint());
+  const std::string_view block = reader.Bytes(place.Varint());
+  const auto compression = reader.Fixed<uint8_t>();
+  const auto checksum = reader.Fixed<uint32_t>();
+  if (!place.ok() || !reader.ok()) return DamagedTable();
+  if (MaskCrc(Crc32c({block.data(), block.size() + sizeof(compression)})) != checksum) {
+    return DataLoss("the file is damaged: a block does not match its checksum");
+  }
+  if (compression == kUncompressed) return ParseBlock(block);
+  // Checked first, as Uncompress allocates whatever size the block claims.
+  std::string plain;
+  if (compression != kSnappy || !snappy::IsValidCompressedBuffer(block.data(), block.size()) ||
+      !snappy::Uncompress(block.data(), block.size(), &plain)) {
+    return DamagedTable();
+  }
+  return ParseBlock(plain);
+}
+
+StatusOr<std::string> SortedTable::Find(std::string_view key) const {
+  const auto block = blocks_.lower_bound(key);
+  if (block == blocks_.end()) return DamagedTable();
+  THAW_ASSIGN_OR_RETURN(Records records, ReadBlock(block->second));
+  const auto record = records.find(key);
+  if (record == records.end()) return DamagedTable();
+  return std::move(record->second);
+}
+
+StatusOr<SortedTable::Records> SortedTable::ReadAll() const {
+  Records all;
+  for (const auto& [last_key, handle] : blocks_) {
+    THAW_ASSIGN_OR_RETURN(Records records, ReadBlock(handle));
+    all.merge(records);
+  }
+  return all;
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,125 @@
+#include "runtime/restore.h"
+
+#include <filesystem>
+
+#include "runtime/restore_match.h"
+#include "runtime/restore_nodes.h"
+
+namespace thaw::impl {
+namespace {
+
+// Leaves out a node that no run could use, so that it does not block the others.
+StatusOr<std::vector<GraphVariable>> GraphVariables(Session& session) {
+  std::vector<const NodeDef*> nodes;
+  for (const NodeDef& node : session.model().graph.nodes) {
+    if (IsVariableNode(node) && node.defect.ok()) nodes.push_back(&node);
+  }
+  THAW_ASSIGN_OR_RETURN(const auto found, VariablesOf(session, nodes));
+  std::vector<GraphVariable> variables;
+  variables.reserve(nodes.size());
+  for (size_t i = 0; i < nodes.size(); ++i) variables.push_back({nodes[i], found[i]});
+  return variables;
+}
+
+Status CheckDeclaredShape(const Variable& variable) {
+  const StatusOr<Tensor> value = variable.Read();
+  THAW_REQUIRE(!value.ok() || variable.declared_shape().IsCompatibleWith(value->shape()), "'",
+               variable.name(), "' has shape ", variable.declared_shape(), " in the graph, but ",
+               value->shape(), " in the checkpoint");
+  return OkStatus();
+}
+
+// Puts the variables back as they were where this fails.
+Status RunSaver(Session& session, const Saver& saver, const std::vector<GraphVariable>& variables,
+                const Checkpoint& checkpoint) {
+  if (checkpoint.path().empty()) {
+    return Unimplemented("this saver restores more than variables, so it needs files");
+  }
+  const std::filesystem::path path = std::filesystem::absolute(checkpoint.path());
+  session.state().files().Allow(path.parent_path().string());
+  std::unique_lock lock(session.state().state_mutex());
+  std::vector<std::pair<Tensor, uint64_t>> before;
+  before.reserve(variables.size());
+  for (const GraphVariable& each : variables) {
+    before.emplace_back(each.variable->Freeze(), each.variable->version());
+  }
+  lock.unlock();
+  Status status = RunWithAssets(session, {std::string(TensorName::Parse(saver.restore_op).node)},
+                                {{saver.filename_tensor, path}});
+  lock.lock();
+  for (size_t i = 0; i < variables.size(); ++i) {
+    const Variable& variable = *variables[i].variable;
+    if (variable.version() != before[i].second) status.Update(CheckDeclaredShape(variable));
+  }
+  for (size_t i = 0; i < variables.size() && !status.ok(); ++i) {
+    variables[i].variable->Clear();
+    if (before[i].first.has_value()) status.Update(variables[i].variable->Assign(before[i].first));
+  }
+  return status;
+}
+
+// Reads everything before it changes anything.
+Status RestoreVariables(Session& session, const SaverLayout& saver, const Checkpoint& checkpoint) {
+  THAW_ASSIGN_OR_RETURN(const std::vector<GraphVariable> variables, GraphVariables(session));
+  if (variables.empty() && saver.empty()) {
+    return FailedPrecondition("the graph has no variables to restore; it may be frozen");
+  }
+  THAW_ASSIGN_OR_RETURN(const auto matches, MatchVariables(variables, saver, checkpoint));
+  std::vector<Tensor> values;
+  for (const RestoreMatch& match : matches) {
+    THAW_ASSIGN_OR_RETURN(values.emplace_back(), checkpoint.Read(match.key, match.spec));
+  }
+  if (const std::optional<Saver>& ops = session.model().saver; ops && saver.does_more) {
+    values.clear();
+    return RunSaver(session, *ops, variables, checkpoint);
+  }
+  const std::unique_lock lock(session.state().state_mutex());
+  for (size_t i = 0; i < matches.size(); ++i) {
+    THAW_RETURN_IF_ERROR(matches[i].variable->Assign(std::move(values[i])));
+  }
+  return OkStatus();
+}
+
+Status RestoreFromPath(Session& session, const SaverLayout& saver, std::string_view path) {
+  THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(path));
+  const Status status = RestoreVariables(session, saver, checkpoint);
+  return status.ok() ? status : WithContext(status, checkpoint.path());
+}
+
+Status RestoreSavedModel(Session& session) {
+  const Model& model = session.model();
+  if (model.checkpoint.empty()) return OkStatus();
+  const SaverLayout saver = ReadSaverLayout(model, session.registry());
+  if (saver.empty()) return OkStatus();
+  const std::filesystem::path folder = std::filesystem::path(model.checkpoint).parent_path();
+  if (!std::filesystem::exists(folder) || std::filesystem::is_empty(folder)) {
+    return NotFound("the SavedModel lacks its weights: copy its whole folder, with '",
+                    folder.string(), "'");
+  }
+  return RestoreFromPath(session, saver, model.checkpoint);
+}
+
+}  // namespace
+
+Status StartSession(Session& session) {
+  return Catching([&]() -> Status {
+    THAW_RETURN_IF_ERROR(RestoreSavedModel(session));
+    const Status status = RunWithAssets(session, session.model().init_ops);
+    return status.ok() ? status : WithContext(status, "while the SavedModel initializes itself");
+  });
+}
+
+Status RestoreCheckpoint(Session& session, std::string_view path) {
+  return Catching([&] {
+    return RestoreFromPath(session, ReadSaverLayout(session.model(), session.registry()), path);
+  });
+}
+
+Status RestoreCheckpoint(Session& session, const Checkpoint& checkpoint) {
+  return Catching([&] {
+    return RestoreVariables(session, ReadSaverLayout(session.model(), session.registry()),
+                            checkpoint);
+  });
+}
+
+}  // namespace thaw::impl

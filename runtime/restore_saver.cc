@@ -1,0 +1,129 @@
+#include "runtime/restore_saver.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "runtime/restore_nodes.h"
+
+namespace thaw::impl {
+namespace {
+
+// The graph, or the body of a function in one call of it.
+struct SaverScope {
+  NodeLookup nodes;
+  const FunctionDef* function = nullptr;
+  const NodeDef* call = nullptr;
+  const SaverScope* caller = nullptr;
+};
+
+struct TracedTensor {
+  const SaverScope* scope = nullptr;
+  const NodeDef* node = nullptr;  // Null where the trail ends in nothing.
+  int port = 0;
+};
+
+// Follows an input back through Identity nodes and the arguments of functions.
+TracedTensor TraceInput(const SaverScope* scope, const NodeDef* node, size_t index) {
+  constexpr int kMostSteps = 64;  // A damaged graph may have a cycle.
+  for (int step = 0; step < kMostSteps && index < node->inputs.size(); ++step) {
+    const std::string& input = node->inputs[index];
+    if (scope->function != nullptr && input.find(':') == std::string::npos) {
+      const std::vector<ArgSchema>& args = scope->function->signature.inputs;
+      const auto arg = std::ranges::find(args, input, &ArgSchema::name);
+      if (arg == args.end()) break;
+      index = arg - args.begin();
+      node = scope->call;
+      scope = scope->caller;
+      continue;
+    }
+    node = scope->nodes.Find(input);
+    if (node == nullptr) break;
+    if (node->op != "Identity") return {scope, node, TensorName::Parse(input).port.value_or(0)};
+    index = 0;
+  }
+  return {};
+}
+
+// The element of a constant input that belongs to the output `restored`.
+std::optional<std::string> StringFor(const TracedTensor& restored, size_t index) {
+  const NodeDef* source = TraceInput(restored.scope, restored.node, index).node;
+  if (source == nullptr || source->op != "Const" || !source->attrs.Has("value"))
+    return std::nullopt;
+  const Tensor& strings = source->attrs.GetTensor("value");
+  if (strings.dtype() != DType::kString || restored.port >= strings.size()) return std::nullopt;
+  return strings.data<std::string>()[restored.port];
+}
+
+std::optional<SaverLayout::Binding> BindingOf(const SaverScope& scope, const NodeDef& assign) {
+  const TracedTensor variable = TraceInput(&scope, &assign, 0);
+  const TracedTensor value = TraceInput(&scope, &assign, 1);
+  if (variable.node == nullptr || value.node == nullptr || !IsVariableNode(*variable.node) ||
+      variable.scope->function != nullptr) {
+    return std::nullopt;
+  }
+  const std::string& op = value.node->op;
+  if (op != "RestoreV2" && op != "RestoreSlice" && op != "Restore") return std::nullopt;
+  const std::optional<std::string> key = StringFor(value, 1);
+  const std::optional<std::string> slice = op == "Restore" ? "" : StringFor(value, 2);
+  if (!key || !slice) return std::nullopt;
+  return SaverLayout::Binding{variable.node, *key, *slice};
+}
+
+class SaverReader {
+ public:
+  SaverReader(const GraphDef& graph, const Registry& registry)
+      : graph_(graph), registry_(registry) {}
+
+  void Visit(const SaverScope& scope, const NodeDef& node) {
+    if (IsAssignNode(node)) {
+      const std::optional<SaverLayout::Binding> binding = BindingOf(scope, node);
+      if (binding) layout_.bindings.push_back(*binding);
+      layout_.does_more |= !binding;
+    } else if (const FunctionDef* function = Callee(node)) {
+      VisitCall(scope, node, *function);
+    } else if (node.op != "NoOp") {
+      const OpSchema* op = registry_.FindOp(node.op);
+      const bool holds_function = std::ranges::any_of(
+          node.attrs, [](const auto& attr) { return attr.second.kind() == AttrKind::kFunction; });
+      layout_.does_more |= op == nullptr || op->Is(kSideEffect) || holds_function;
+    }
+  }
+
+  const SaverLayout& layout() const { return layout_; }
+
+ private:
+  const FunctionDef* Callee(const NodeDef& node) const {
+    const bool by_attr = node.op.ends_with("PartitionedCall") && node.attrs.Has("f");
+    const auto found = graph_.functions.find(by_attr ? node.attrs.Function("f").name : node.op);
+    return found == graph_.functions.end() ? nullptr : &found->second;
+  }
+
+  void VisitCall(const SaverScope& caller, const NodeDef& call, const FunctionDef& function) {
+    // A saver calls one function, once. Anything more tangled is left to the executor.
+    constexpr int kMostCalls = 16;
+    if (++calls_ > kMostCalls) {
+      layout_.does_more = true;
+      return;
+    }
+    const SaverScope scope{NodeLookup(function.nodes), &function, &call, &caller};
+    for (const NodeDef& node : function.nodes) Visit(scope, node);
+  }
+
+  const GraphDef& graph_;
+  const Registry& registry_;
+  SaverLayout layout_;
+  int calls_ = 0;
+};
+
+}  // namespace
+
+SaverLayout ReadSaverLayout(const Model& model, const Registry& registry) {
+  if (!model.saver) return {};
+  const SaverScope scope{NodeLookup(model.graph.nodes)};
+  const Request restore{{model.saver->filename_tensor}, {}, {model.saver->restore_op}};
+  SaverReader reader(model.graph, registry);
+  for (const NodeDef* node : scope.nodes.NeededBy(restore)) reader.Visit(scope, *node);
+  return reader.layout();
+}
+
+}  // namespace thaw::impl

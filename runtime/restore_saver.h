@@ -1,0 +1,32 @@
+// Reads off a saver's restore op which key of a checkpoint goes to which variable.
+#ifndef THAW_RUNTIME_RESTORE_SAVER_H_
+#define THAW_RUNTIME_RESTORE_SAVER_H_
+
+#include <string>
+#include <vector>
+
+#include "core/registry.h"
+#include "graph/model.h"
+
+namespace thaw::impl {
+
+struct SaverLayout {
+  struct Binding {
+    const NodeDef* variable = nullptr;
+    std::string key;
+    std::string slice;  // Empty for the whole tensor; see ParseSliceSpec.
+  };
+
+  bool empty() const { return bindings.empty() && !does_more; }
+
+  std::vector<Binding> bindings;
+  // The op also fills a table, or computes a variable's value, so it has to be run.
+  bool does_more = false;
+};
+
+// Empty for a model with no saver, and for one whose saver went when it was frozen.
+SaverLayout ReadSaverLayout(const Model& model, const Registry& registry);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_RUNTIME_RESTORE_SAVER_H_
