@@ -1,1 +1,1 @@
-thaw_component(runtime thaw_passes)
+thaw_component(runtime thaw_passes thaw_io)
