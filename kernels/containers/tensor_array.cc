@@ -44,10 +44,9 @@ StatusOr<Tensor> TensorArray::Read(int64_t index) {
   THAW_REQUIRE(!place.was_read || !options_.clears_after_read, "cannot read item ", index,
                " twice: the TensorArray was made with clear_after_read");
   if (!place.has_shape) {
-    THAW_REQUIRE(item_shape().is_complete() || is_gradient_, "item ", index,
+    THAW_REQUIRE(item_shape().is_complete(), "item ", index,
                  " has not been written, and cannot read as zeros of shape ", item_shape());
-    // TensorFlow gives a scalar for the gradient of an item that was never written.
-    if (item_shape().is_complete()) place.shape = item_shape().dims();
+    place.shape = item_shape().dims();
     place.has_shape = true;
   }
   if (!place.value.has_value()) place.value = Tensor::Zeros(dtype(), place.shape);

@@ -53,7 +53,9 @@ Status VariableHandleShape(ShapeContext& context) {
 }
 
 Status ReadVariable(KernelContext& context) {
-  THAW_ASSIGN_OR_RETURN(Tensor value, VariableValue(context, 0, context.output_type(0)));
+  THAW_ASSIGN_OR_RETURN(const Variable* variable,
+                        InputVariable(context, 0, context.output_type(0)));
+  THAW_ASSIGN_OR_RETURN(Tensor value, variable->Read());
   context.SetOutput(0, std::move(value));
   return OkStatus();
 }
@@ -69,8 +71,8 @@ Status IsInitialized(KernelContext& context) {
 
 Status ShapeOfVariable(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const auto* variable, context.object<Variable>(0, "a variable"));
-  THAW_ASSIGN_OR_RETURN(const Tensor value, variable->Read());
-  context.SetOutput(0, FromDims(value.shape(), context.output_type(0)));
+  THAW_RETURN_IF_ERROR(CheckHasValue(*variable));
+  context.SetOutput(0, FromDims(variable->Read()->shape(), context.output_type(0)));
   return OkStatus();
 }
 
@@ -92,7 +94,8 @@ Status DestroyResource(KernelContext& context) {
 
 // Reads never copy here, so there is nothing to disable.
 Status DisableCopyOnRead(KernelContext& context) {
-  return context.object<Variable>(0, "a variable").status();
+  THAW_ASSIGN_OR_RETURN(const auto* variable, context.object<Variable>(0, "a variable"));
+  return variable->Read().status();
 }
 
 }  // namespace

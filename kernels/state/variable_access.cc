@@ -14,13 +14,22 @@ StatusOr<Variable*> InputVariable(KernelContext& context, int index, DType dtype
   return variable;
 }
 
+Status CheckHasValue(const Variable& variable) {
+  if (variable.is_initialized()) return OkStatus();
+  const Status status = variable.Read().status();
+  // To TensorFlow, a resource does not exist before its first assignment.
+  return variable.kind() == Variable::Kind::kResource ? NotFound(MessageOf(status)) : status;
+}
+
 StatusOr<Tensor> VariableValue(KernelContext& context, int index, DType dtype) {
   THAW_ASSIGN_OR_RETURN(const Variable* variable, InputVariable(context, index, dtype));
+  THAW_RETURN_IF_ERROR(CheckHasValue(*variable));
   return variable->Read();
 }
 
 StatusOr<Tensor*> VariableToUpdate(KernelContext& context, int index, DType dtype) {
   THAW_ASSIGN_OR_RETURN(Variable * variable, InputVariable(context, index, dtype));
+  THAW_RETURN_IF_ERROR(CheckHasValue(*variable));
   return variable->Update();
 }
 

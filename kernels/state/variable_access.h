@@ -15,9 +15,11 @@ std::string SharedStateKey(const Attrs& attrs, std::string_view shared_name);
 
 // The variable of an input, checked to hold `dtype`.
 StatusOr<Variable*> InputVariable(KernelContext& context, int index, DType dtype);
-// Its value, to read.
+// The error for any use but a plain read or assignment of a variable that has no value.
+Status CheckHasValue(const Variable& variable);
+// The value of an input's variable, to read.
 StatusOr<Tensor> VariableValue(KernelContext& context, int index, DType dtype);
-// Its value, to overwrite before the kernel returns.
+// The same, to overwrite before the kernel returns.
 StatusOr<Tensor*> VariableToUpdate(KernelContext& context, int index, DType dtype);
 
 // `input`, or a copy where it lies in the memory of `target`, as a read of a reference variable

@@ -125,6 +125,7 @@ Status LookupTable::Store(const Tensor& keys, const Tensor& values) {
 
 Status LookupTable::Import(const Tensor& keys, const Tensor& values) {
   THAW_RETURN_IF_ERROR(CheckEntries(keys, values));
+  THAW_REQUIRE(type_.is_mutable || keys.size() > 0, Describe(), " is given no entries");
   if (is_initialized_ && !type_.is_mutable) {
     // Running an initializer twice is harmless. TensorFlow, too, compares only the sizes.
     if (keys.size() == size()) return OkStatus();
