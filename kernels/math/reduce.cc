@@ -79,7 +79,7 @@ class ReductionPass {
   ReductionPass(int64_t outer, int64_t length, int64_t inner)
       : outer_(outer), length_(length), inner_(inner) {
     // A row's piece is spread over many lanes; a column's is added up in one.
-    const int64_t longest = inner == 1 ? 4096 : 128;
+    const int64_t longest = inner == 1 ? 4096 : 64;
     if (length > longest) pieces_ = (length + longest - 1) / longest;
     piece_length_ = std::min(length, longest);
   }

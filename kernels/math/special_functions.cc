@@ -9,9 +9,12 @@
 namespace thaw::impl {
 namespace {
 
+// Eigen's own gives an infinity for what is no probability.
+double NormalQuantile(double p) { return p >= 0 && p <= 1 ? Eigen::numext::ndtri(p) : NAN; }
+
 double InverseErf(double y) {
   const double tail = (1 - std::abs(y)) / 2;
-  const double x = std::copysign(Eigen::numext::ndtri(tail) / std::numbers::sqrt2, y);
+  const double x = std::copysign(NormalQuantile(tail) / std::numbers::sqrt2, y);
   if (std::abs(y) > 0.5) return x;
   // A step of Newton's method restores the digits of a small y that `tail` rounded off.
   return x - (std::erf(x) - y) * std::exp(x * x) / (2 * std::numbers::inv_sqrtpi);
@@ -24,7 +27,6 @@ double LogGamma(double x) {
 }
 
 double Digamma(double x) { return Eigen::numext::digamma(x); }
-double NormalQuantile(double p) { return Eigen::numext::ndtri(p); }
 
 template <double (*kFunction)(double)>
 void OpInDouble(Registry& registry, std::string_view signature) {
