@@ -85,18 +85,26 @@ void PackedFilter::Convolve(const Tensor& input, const Window& window, const Epi
 ConstantFilter::ConstantFilter(const Tensor& filter, ThreadPool& pool)
     : shape_(filter.shape()), whole_(filter, 1, pool), others_(std::make_unique<OtherForms>()) {}
 
-const PackedFilter& ConstantFilter::Grouped(int64_t groups, ThreadPool& pool) const {
-  if (groups == 1) return whole_;
+template <typename Form>
+const Form& ConstantFilter::FindOrMake(std::map<int64_t, Form>& forms, int64_t key,
+                                       ThreadPool& pool) const {
   const std::lock_guard lock(others_->mutex);
-  const auto found = others_->by_groups.find(groups);
-  if (found != others_->by_groups.end()) return found->second;
-  return others_->by_groups.try_emplace(groups, Unpacked(), groups, pool).first->second;
+  const auto found = forms.find(key);
+  if (found != forms.end()) return found->second;
+  return forms.try_emplace(key, Unpacked(), key, pool).first->second;
 }
 
 void ConstantFilter::Convolve(const Tensor& input, const Window& window, const Epilogue& epilogue,
                               float* output, ThreadPool& pool) const {
+  const int tile_size =
+      WinogradFilter::BestTileSize(shape_, window, epilogue, /*is_constant=*/true);
+  if (tile_size > 0 && FindOrMake(others_->by_tile_size, tile_size, pool)
+                           .Convolve(input, window, epilogue, output, pool)) {
+    return;
+  }
   const int64_t groups = window.channels / shape_[shape_.rank() - 2];
-  Grouped(groups, pool).Convolve(input, window, epilogue, output, pool);
+  (groups == 1 ? whole_ : FindOrMake(others_->by_groups, groups, pool))
+      .Convolve(input, window, epilogue, output, pool);
 }
 
 void ConvolveFloatsDepthwise(const Tensor& input, const float* filter, int64_t output_channels,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/product/window.h"
+#include "kernels/product/winograd.h"
 #include "kernels/simd/gemm.h"
 
 namespace thaw::impl {
@@ -39,10 +40,12 @@ class ConstantFilter {
   struct OtherForms {
     std::mutex mutex;
     std::map<int64_t, PackedFilter> by_groups;
+    std::map<int64_t, WinogradFilter> by_tile_size;
   };
 
   Tensor Unpacked() const { return whole_.group(0).Unpacked().Reshaped(shape_); }
-  const PackedFilter& Grouped(int64_t groups, ThreadPool& pool) const;
+  template <typename Form>
+  const Form& FindOrMake(std::map<int64_t, Form>& forms, int64_t key, ThreadPool& pool) const;
 
   Shape shape_;
   PackedFilter whole_;

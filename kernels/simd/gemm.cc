@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "kernels/simd/gemm_tiles.h"
 
@@ -31,6 +32,11 @@ int64_t EvenPart(int64_t count, int64_t most) {
 
 int64_t VectorsFor(const TileKernels& kernels, int64_t columns) {
   return (columns + kernels.lanes - 1) >> std::countr_zero(static_cast<uint64_t>(kernels.lanes));
+}
+
+int64_t PaddedColumns(int64_t columns) {
+  const TileKernels& kernels = BestTileKernels();
+  return VectorsFor(kernels, columns) * kernels.lanes;
 }
 
 enum class PanelSource : uint8_t { kPacked, kInPlace, kPackedOnUse };
@@ -277,9 +283,29 @@ void MultiplyByDots(const MatrixView& a, const MatrixView& b, const GemmOutput& 
 
 }  // namespace
 
-PackedMatrix::PackedMatrix(const MatrixView& b, ThreadPool* pool)
-    : rows_(b.rows), columns_(b.columns), kernels_(&BestTileKernels()) {
-  panels_ = Tensor(DType::kFloat, {VectorsFor(*kernels_, columns_) * kernels_->lanes, rows_});
+PackedMatrix::PackedMatrix(const MatrixView& b, ThreadPool* pool) {
+  Pack(b, Tensor(DType::kFloat, {b.rows, PaddedColumns(b.columns)}), pool);
+}
+
+std::vector<PackedMatrix> PackedMatrix::PackEach(const Tensor& stack, ThreadPool& pool) {
+  const int64_t rows = stack.dim(1);
+  const int64_t columns = stack.dim(2);
+  const Tensor storage(DType::kFloat, {stack.dim(0), rows, PaddedColumns(columns)});
+  std::vector<PackedMatrix> matrices(stack.dim(0));
+  pool.ParallelFor(stack.dim(0), rows * columns / 4.0, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      matrices[i].Pack(MatrixView::Dense(stack.data<float>() + i * rows * columns, rows, columns),
+                       storage.Row(i), nullptr);
+    }
+  });
+  return matrices;
+}
+
+void PackedMatrix::Pack(const MatrixView& b, Tensor storage, ThreadPool* pool) {
+  panels_ = std::move(storage);
+  rows_ = b.rows;
+  columns_ = b.columns;
+  kernels_ = &BestTileKernels();
   if (panels_.size() == 0) return;
   if (rows_ * columns_ > kCachedElements) sweeps_ = std::make_shared<std::atomic<uint32_t>>(0);
   // A band of rows at a time, so that each page of B is visited once.

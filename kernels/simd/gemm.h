@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "core/tensor.h"
 #include "core/thread_pool.h"
@@ -49,6 +50,8 @@ class PackedMatrix {
  public:
   PackedMatrix() = default;
   explicit PackedMatrix(const MatrixView& b, ThreadPool* pool = nullptr);
+  // The matrices of a rank-3 tensor, end to end, so that a product with one prefetches the next.
+  static std::vector<PackedMatrix> PackEach(const Tensor& stack, ThreadPool& pool);
 
   int64_t rows() const { return rows_; }
   int64_t columns() const { return columns_; }
@@ -60,6 +63,8 @@ class PackedMatrix {
   bool NextSweepIsBackwards() const;
 
  private:
+  void Pack(const MatrixView& b, Tensor storage, ThreadPool* pool);
+
   Tensor panels_;
   int64_t rows_ = 0;
   int64_t columns_ = 0;
