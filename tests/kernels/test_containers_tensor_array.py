@@ -130,7 +130,8 @@ def popped(steps, version="V2"):
             pops.append(last)
         else:
             last = g.op(f"StackPush{version}", stack, step, control=[last])
-    return g.session().run([pops, g.op(f"StackClose{version}", stack, control=[last])])[0]
+    close = g.op(f"StackClose{version}", stack, control=[last])
+    return g.session().run([pops, close])[0]
 
 
 @pytest.mark.parametrize("version", ["", "V2"])

@@ -153,7 +153,7 @@ def nested(depth):
         (stacked(RAGGED), "differ in shape"),
         (("Stack", FULL, ANY, {"num_elements": 2}), "expected 2 items"),
         (("Concat", ("Resize", RAGGED, 4)), "item 3 is not set"),
-        (("Concat", ("PushBack", ONE_SET, ROWS)), "cannot be joined"),
+        (("Concat", ("PushBack", ("FromTensor", ROWS, ANY), ROWS)), "cannot be joined"),
         (("Concat", ("FromTensor", ROWS[0], ANY)), "cannot concatenate"),
         (("AddN", FULL, ("Resize", FULL, 1)), "cannot add a list of 3 items"),
         (("AddN", NO_ITEMS, ("OptionalNone",)), "and an optional"),
