@@ -12,7 +12,7 @@ namespace {
 
 Status RequireNoIntegerZero(const Tensor& divisors) {
   if (!kIntegers.contains(divisors.dtype())) return OkStatus();
-  return Dispatch<kComputeReals - kFloats>(divisors.dtype(), [&]<typename T>() -> Status {
+  return Dispatch<kIntegers>(divisors.dtype(), [&]<typename T>() -> Status {
     THAW_REQUIRE(std::ranges::count(divisors.values<T>(), T{0}) == 0, "integer division by zero");
     return OkStatus();
   });
@@ -51,11 +51,22 @@ bool WasRoundedUp(T remainder, T y) {
   }
 }
 
+// A quotient of halves is rounded to a half first, which may already make it whole.
+template <typename T, typename Round>
+T WholeQuotient(T x, T y, Round round) {
+  if constexpr (kHalves.contains(kDTypeOf<T>)) {
+    const T quotient(static_cast<float>(x) / static_cast<float>(y));
+    return T(round(static_cast<float>(quotient)));
+  } else {
+    return RoundedBy(kQuotient(x, y), round);
+  }
+}
+
 constexpr auto kFloorQuotient = []<typename T>(T x, T y) -> T {
   if constexpr (std::is_integral_v<T>) {
     return kQuotient(x, y) - (WasRoundedUp(kRemainder(x, y), y) ? 1 : 0);
   } else {
-    return RoundedBy(x / y, [](auto part) { return std::floor(part); });
+    return WholeQuotient(x, y, [](auto part) { return std::floor(part); });
   }
 };
 
@@ -66,7 +77,7 @@ constexpr auto kFloorRemainder = []<typename T>(T x, T y) -> T {
 };
 
 constexpr auto kTruncatedQuotient = [](auto x, auto y) {
-  return RoundedBy(kQuotient(x, y), [](auto part) { return std::trunc(part); });
+  return WholeQuotient(x, y, [](auto part) { return std::trunc(part); });
 };
 
 void RegisterReciprocals(Registry& registry) {
@@ -90,10 +101,10 @@ void RegisterDivision(Registry& registry) {
       MakeBinary<kNumbers>(kQuotient, {.tuned = TunedBinary::kDiv, .check = RequireDivisors});
   ElementwiseOp(registry, "Div(x: T, y: T) -> (z: T)", quotient);
   ElementwiseOp(registry, "RealDiv(x: T, y: T) -> (z: T)", quotient);
-  BinaryOp<kNumbers>(registry, "FloorDiv(x: T, y: T) -> (z: T)", kFloorQuotient,
-                     {.check = RequireDivisors});
-  BinaryOp<kNumbers>(registry, "TruncateDiv(x: T, y: T) -> (z: T)", kTruncatedQuotient,
-                     {.check = RequireDivisors});
+  ElementwiseOp(registry, "FloorDiv(x: T, y: T) -> (z: T)",
+                MakeBinary<kNumbers, kNumbers>(kFloorQuotient, {.check = RequireDivisors}));
+  ElementwiseOp(registry, "TruncateDiv(x: T, y: T) -> (z: T)",
+                MakeBinary<kNumbers, kNumbers>(kTruncatedQuotient, {.check = RequireDivisors}));
   BinaryOp<kInexact>(registry, "DivNoNan(x: T, y: T) -> (z: T)",
                      []<typename T>(T x, T y) { return y == T{0} ? T{0} : x / y; });
   BinaryOp<kInexact>(registry, "Xdivy(x: T, y: T) -> (z: T)",

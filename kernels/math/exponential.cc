@@ -49,16 +49,17 @@ void RegisterRoots(Registry& registry) {
                      {.check = RequireSameShape});
 }
 
+// Unlike the other gradients, these two leave it to the graph to conjugate y.
 void RegisterSquashing(Registry& registry) {
   UnaryOp<kInexact>(registry, "Sigmoid(x: T) -> (y: T)", [](auto x) { return Logistic(x); },
                     {.tuned = TunedUnary::kSigmoid, .cost = Cost::kHeavy});
   BinaryOp<kInexact>(registry, "SigmoidGrad(y: T, dy: T) -> (z: T)",
-                     []<typename T>(T y, T dy) { return dy * Conjugate(y * (T{1} - y)); },
+                     []<typename T>(T y, T dy) { return dy * y * (T{1} - y); },
                      {.tuned = TunedBinary::kSigmoidGrad, .check = RequireSameShape});
   UnaryOp<kInexact>(registry, "Tanh(x: T) -> (y: T)", [](auto x) { return std::tanh(x); },
                     {.tuned = TunedUnary::kTanh, .cost = Cost::kHeavy});
   BinaryOp<kInexact>(registry, "TanhGrad(y: T, dy: T) -> (z: T)",
-                     []<typename T>(T y, T dy) { return dy * Conjugate(T{1} - y * y); },
+                     []<typename T>(T y, T dy) { return dy * (T{1} - y * y); },
                      {.tuned = TunedBinary::kTanhGrad, .check = RequireSameShape});
 }
 
