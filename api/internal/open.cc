@@ -24,11 +24,16 @@ Status CheckGpuChoice(std::string_view gpus) {
   return InvalidArgument("gpus must be 'auto' or 'none', not '", gpus, "'");
 }
 
+Status CheckThreadCount(int threads) {
+  constexpr int kMostThreads = 1024;  // More is a slip, and could exhaust the process.
+  THAW_REQUIRE(threads >= 0 && threads <= kMostThreads, "threads must be 1 to ", kMostThreads,
+               ", or 0 for one on each core, not ", threads);
+  return OkStatus();
+}
+
 StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const Model> model,
                                                SessionOptions options) {
-  constexpr int kMostThreads = 1024;  // More is a slip, and could exhaust the process.
-  THAW_REQUIRE(options.threads >= 0 && options.threads <= kMostThreads, "threads must be 1 to ",
-               kMostThreads, ", or 0 for one on each core, not ", options.threads);
+  THAW_RETURN_IF_ERROR(CheckThreadCount(options.threads));
   const char* check_shapes = std::getenv("THAW_CHECK_SHAPES");
   if (check_shapes != nullptr && std::string_view(check_shapes) == "1") options.check_shapes = true;
 

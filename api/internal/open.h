@@ -15,6 +15,8 @@ StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry();
 // Refuses a choice of GPUs that this build cannot honour.
 Status CheckGpuChoice(std::string_view gpus);
 
+Status CheckThreadCount(int threads);
+
 // A session that is ready to run: a SavedModel has been restored and initialised.
 // THAW_CHECK_SHAPES=1 in the environment turns on `options.check_shapes`.
 StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const Model> model,

@@ -26,13 +26,20 @@ StatusOr<const Signature*> FindSignature(const Model& model, std::string_view ke
   return &found->second;
 }
 
+StatusOr<const SignatureTensor*> FindSignatureTensor(
+    const std::map<std::string, SignatureTensor>& tensors, const std::string& key,
+    std::string_view noun) {
+  const auto found = tensors.find(key);
+  THAW_REQUIRE(found != tensors.end(), NoSuchKey(noun, key, tensors));
+  return &found->second;
+}
+
 StatusOr<Request> SignatureRequest(const Signature& signature,
                                    std::span<const std::string> input_keys) {
   Request request;
   for (const std::string& key : input_keys) {
-    const auto found = signature.inputs.find(key);
-    THAW_REQUIRE(found != signature.inputs.end(), NoSuchKey("input", key, signature.inputs));
-    request.feeds.push_back(found->second.tensor);
+    THAW_ASSIGN_OR_RETURN(const auto* input, FindSignatureTensor(signature.inputs, key, "input"));
+    request.feeds.push_back(input->tensor);
   }
   for (const auto& [key, output] : signature.outputs) request.fetches.push_back(output.tensor);
   return request;

@@ -14,6 +14,11 @@ namespace thaw::impl {
 // The error lists the keys that exist.
 StatusOr<const Signature*> FindSignature(const Model& model, std::string_view key);
 
+// Likewise among a signature's inputs or outputs; `noun` says which.
+StatusOr<const SignatureTensor*> FindSignatureTensor(
+    const std::map<std::string, SignatureTensor>& tensors, const std::string& key,
+    std::string_view noun);
+
 // Feeds the inputs with these keys, in this order, and fetches every output in the order of
 // their keys. Inputs may be left out, as the graph may have defaults for them.
 StatusOr<Request> SignatureRequest(const Signature& signature,

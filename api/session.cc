@@ -1,0 +1,121 @@
+#include "api/access.h"
+#include "api/internal/exchange.h"
+#include "api/internal/open.h"
+#include "api/internal/signatures.h"
+#include "runtime/restore.h"
+
+namespace thaw {
+
+using impl::ApiAccess;
+using impl::ThrowIfError;
+using impl::ValueOrThrow;
+
+namespace {
+
+std::vector<std::string> NamesOf(const Feeds& feeds) {
+  std::vector<std::string> names;
+  names.reserve(feeds.size());
+  for (const auto& [name, tensor] : feeds) names.push_back(name);
+  return names;
+}
+
+}  // namespace
+
+SessionOptions::SessionOptions() : impl_(std::make_shared<Impl>()) {}
+
+// Copies of the options share their state until one is changed.
+SessionOptions::Impl& SessionOptions::Edit() {
+  const auto copy = std::make_shared<Impl>(*impl_);
+  impl_ = copy;
+  return *copy;
+}
+
+SessionOptions& SessionOptions::set_threads(int threads) {
+  Edit().options.threads = threads;
+  return *this;
+}
+
+SessionOptions& SessionOptions::set_gpus(const std::string& gpus) {
+  ThrowIfError(impl::CheckGpuChoice(gpus));
+  return *this;
+}
+
+SessionOptions& SessionOptions::set_strict_placement(bool strict) {
+  Edit().options.strict_placement = strict;
+  return *this;
+}
+
+SessionOptions& SessionOptions::set_optimize(bool optimize) {
+  Edit().options.optimize = optimize;
+  return *this;
+}
+
+SessionOptions& SessionOptions::AllowPath(const std::string& path) {
+  Edit().options.allowed_paths.push_back(path);
+  return *this;
+}
+
+struct THAW_HIDDEN Session::Impl {
+  // `feeds` are in the order of the request that `callable` was made for.
+  std::vector<Tensor> Run(impl::Callable& callable, const Feeds& feeds,
+                          const std::vector<std::string>& fetches) const {
+    std::vector<impl::Tensor> inputs;
+    inputs.reserve(feeds.size());
+    auto dtype = impl::Session::FeedTypes(callable).begin();
+    for (const auto& [name, tensor] : feeds) {
+      inputs.push_back(ValueOrThrow(impl::ConvertFeed(ApiAccess::Open(tensor), *dtype++, name)));
+    }
+    std::vector<impl::Tensor> outputs;
+    ThrowIfError(session->Run(callable, inputs, outputs));
+    std::vector<Tensor> results;
+    results.reserve(outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      results.push_back(
+          ApiAccess::Wrap(ValueOrThrow(impl::ConvertResult(std::move(outputs[i]), fetches[i]))));
+    }
+    return results;
+  }
+
+  std::unique_ptr<impl::Session> session;
+};
+
+Session::Session(const Graph& graph, const SessionOptions& options)
+    : impl_(std::make_unique<Impl>()) {
+  impl_->session =
+      ValueOrThrow(impl::OpenSession(ApiAccess::Open(graph), ApiAccess::Open(options)));
+}
+
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+std::vector<Tensor> Session::Run(const std::vector<std::string>& fetches, const Feeds& feeds,
+                                 const std::vector<std::string>& targets) {
+  const auto callable = ValueOrThrow(impl_->session->Prepare({NamesOf(feeds), fetches, targets}));
+  return impl_->Run(*callable, feeds, fetches);
+}
+
+std::map<std::string, Tensor> Session::RunSignature(const std::string& key, const Feeds& inputs) {
+  const impl::Signature& signature = *ValueOrThrow(FindSignature(impl_->session->model(), key));
+  const impl::Request request = ValueOrThrow(SignatureRequest(signature, NamesOf(inputs)));
+  const auto callable = impl_->session->Prepare(request);
+  ThrowIfError(NoteMissingInputs(callable.status(), signature, request));
+
+  std::vector<Tensor> results = impl_->Run(**callable, inputs, request.fetches);
+  std::map<std::string, Tensor> outputs;
+  auto result = results.begin();
+  for (const auto& [name, output] : signature.outputs) outputs.emplace(name, std::move(*result++));
+  return outputs;
+}
+
+void Session::Restore(const std::string& checkpoint) {
+  ThrowIfError(impl::RestoreCheckpoint(*impl_->session, checkpoint));
+}
+
+void Session::Initialize() { ThrowIfError(impl::RunInitializers(*impl_->session)); }
+
+std::map<std::string, std::string> Session::Placement() const {
+  return impl_->session->Placement();
+}
+
+}  // namespace thaw

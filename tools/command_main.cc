@@ -1,0 +1,98 @@
+#include "tools/command_main.h"
+
+#include <CLI/CLI.hpp>
+#include <array>
+#include <cstdio>
+
+#include "thaw/thaw.h"
+#include "tools/subcommand.h"
+#include "tools/terminal.h"
+
+namespace thaw::impl {
+namespace {
+
+constexpr int kExitRefused = 1;
+constexpr int kExitWrongCall = 2;
+
+void AddFlag(CLI::App& app, const Flag& flag) {
+  const auto add = [&]<typename T>(T* value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return app.add_flag(flag.name, *value, flag.help);
+    } else {
+      // One value at a time, so that a repeatable flag does not swallow the model's path.
+      return app.add_option(flag.name, *value, flag.help)
+          ->type_name(flag.value_name)
+          ->allow_extra_args(false);
+    }
+  };
+  CLI::Option* option = std::visit(add, flag.value)->required(flag.is_required);
+  if (flag.check) {
+    option->check([check = flag.check](const std::string& value) {
+      return std::string(MessageOf(check(value)));
+    });
+  }
+}
+
+// For the first word that was not understood, the subcommands or flags that are near it.
+std::string ExplainStrayWord(const CLI::App& app, const std::string& word) {
+  std::vector<std::string> names;
+  for (const CLI::App* subcommand : app.get_subcommands({}))
+    names.push_back(subcommand->get_name());
+  for (const CLI::Option* option : app.get_options()) names.push_back(option->get_name());
+  const std::vector<std::string_view> known(names.begin(), names.end());
+  const char* noun = word.starts_with('-') ? "flag" : app.get_parent() ? "argument" : "command";
+  return Cat("unexpected ", noun, " '", word, "'.",
+             DidYouMean(word.substr(0, word.find('=')), known));
+}
+
+int ReportWrongCall(const CLI::App& app, const CLI::ParseError& error) {
+  const CLI::App& last = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+  const std::vector<std::string> stray = app.remaining(/*recurse=*/true);
+  PrintNote("error: " + (stray.empty() ? error.what() : ExplainStrayWord(last, stray.front())));
+  PrintNote(Cat("see 'thaw ", &last == &app ? "" : last.get_name() + " ", "--help'"));
+  return kExitWrongCall;
+}
+
+int RunSubcommand(Subcommand& subcommand) {
+  Status status = Catching([&] { return subcommand.Run(); });
+  if (status.ok() && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
+    status = DataLoss("cannot write to standard output");
+  }
+  if (status.ok()) return 0;
+  PrintNote(Cat("error: ", MessageOf(status)));
+  return kExitRefused;
+}
+
+int ParseAndRun(int argc, const char* const* argv) {
+  const std::array subcommands = {MakeInspectCommand(), MakeRunCommand(), MakeKernelsCommand()};
+  CLI::App app("Runs TensorFlow graphs without TensorFlow.", "thaw");
+  app.set_version_flag("--version", Cat("thaw ", Version()));
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(28);
+  for (const auto& subcommand : subcommands) {
+    CLI::App* parser = app.add_subcommand(subcommand->name(), subcommand->help());
+    for (const Flag& flag : subcommand->Flags()) AddFlag(*parser, flag);
+  }
+  if (argc <= 1) {
+    std::fputs(app.help().c_str(), stderr);
+    return kExitWrongCall;
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {  // For --help or --version.
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return ReportWrongCall(app, error);
+  }
+  for (const auto& subcommand : subcommands) {
+    if (app.got_subcommand(subcommand->name())) return RunSubcommand(*subcommand);
+  }
+  return kExitWrongCall;
+}
+
+}  // namespace
+}  // namespace thaw::impl
+
+int ThawCommandMain(int argc, const char* const* argv) {
+  return thaw::impl::ParseAndRun(argc, argv);
+}

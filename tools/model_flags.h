@@ -1,0 +1,39 @@
+// The flags that subcommands share.
+#ifndef THAW_TOOLS_MODEL_FLAGS_H_
+#define THAW_TOOLS_MODEL_FLAGS_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/session.h"
+#include "tools/subcommand.h"
+
+namespace thaw::impl {
+
+// Which model to read.
+class ModelFlags {
+ public:
+  void AddTo(std::vector<Flag>& flags);
+  StatusOr<std::shared_ptr<const Model>> Load() const;
+
+ private:
+  std::string path_;
+  std::string tags_;
+};
+
+// How to run it.
+class SessionFlags {
+ public:
+  void AddTo(std::vector<Flag>& flags);
+  StatusOr<std::unique_ptr<Session>> Open(std::shared_ptr<const Model> model) const;
+
+ private:
+  SessionOptions options_;
+  std::string gpus_ = "auto";
+  bool no_optimize_ = false;
+};
+
+}  // namespace thaw::impl
+
+#endif  // THAW_TOOLS_MODEL_FLAGS_H_

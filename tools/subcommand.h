@@ -1,0 +1,45 @@
+// What a subcommand of `thaw` is. Only command_main.cc includes CLI11, which compiles slowly.
+#ifndef THAW_TOOLS_SUBCOMMAND_H_
+#define THAW_TOOLS_SUBCOMMAND_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/status.h"
+
+namespace thaw::impl {
+
+struct Flag {
+  std::string name;  // "--fetch", or "MODEL" for a positional argument.
+  // A bool takes no value, and a vector's flag may be repeated.
+  std::variant<bool*, int*, std::string*, std::vector<std::string>*> value;
+  std::string value_name;  // For the help: "TENSOR".
+  std::string help;
+  bool is_required = false;
+  // Looks at each value as typed. An error makes the call a wrong one, with exit status 2.
+  std::function<Status(std::string_view)> check;
+};
+
+class Subcommand {
+ public:
+  virtual ~Subcommand() = default;
+
+  virtual std::string name() const = 0;
+  virtual std::string help() const = 0;
+  // They point into this object.
+  virtual std::vector<Flag> Flags() = 0;
+  // An error gives exit status 1.
+  virtual Status Run() = 0;
+};
+
+std::unique_ptr<Subcommand> MakeInspectCommand();
+std::unique_ptr<Subcommand> MakeRunCommand();
+std::unique_ptr<Subcommand> MakeKernelsCommand();
+
+}  // namespace thaw::impl
+
+#endif  // THAW_TOOLS_SUBCOMMAND_H_

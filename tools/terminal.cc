@@ -1,0 +1,88 @@
+#include "tools/terminal.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+
+namespace thaw::impl {
+namespace {
+
+bool IsControl(int32_t code) {
+  // The ranges are the marks that override the direction of the text that follows.
+  return utf8proc_category(code) == UTF8PROC_CATEGORY_CC || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+void WriteLine(std::string_view line, std::FILE* stream) {
+  std::fwrite(line.data(), 1, line.size(), stream);
+  std::fputc('\n', stream);
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    int32_t code = 0;
+    const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+    const auto length = utf8proc_iterate(bytes, text.size(), &code);
+    if (length > 0 && !IsControl(code)) {
+      shown += text.substr(0, length);
+      text.remove_prefix(length);
+    } else {
+      absl::StrAppendFormat(&shown, "\\x%02x", bytes[0]);
+      text.remove_prefix(1);
+    }
+  }
+  return shown;
+}
+
+void PrintLine(std::string_view line) { WriteLine(Printable(line), stdout); }
+
+void PrintTable(const std::vector<std::vector<std::string>>& rows) {
+  constexpr size_t kWidest = 60;  // One long name must not push every row to the right.
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], std::min(Printable(row[i]).size(), kWidest));
+    }
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      absl::StrAppendFormat(&line, "  %-*s", widths[i], Printable(row[i]));
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    WriteLine(line, stdout);
+  }
+}
+
+void PrintJson(const nlohmann::ordered_json& json) {
+  WriteLine(json.dump(2, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace),
+            stdout);
+}
+
+void PrintNote(std::string_view message) {
+  std::fflush(stdout);
+  std::fputs("thaw: ", stderr);
+  const std::vector<std::string> lines = absl::StrSplit(std::string(message), '\n');
+  for (const std::string& line : lines) WriteLine(Printable(line), stderr);
+}
+
+std::string FormatBytes(int64_t bytes) {
+  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  if (bytes < 1024) return absl::StrFormat("%d B", bytes);
+  double amount = bytes / 1024.0;
+  size_t unit = 0;
+  for (; amount >= 1024; ++unit) amount /= 1024;
+  return absl::StrFormat("%.1f %s", amount, kUnits[unit]);
+}
+
+}  // namespace thaw::impl
