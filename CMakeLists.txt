@@ -6,6 +6,7 @@ option(THAW_BUILD_TESTS "Build the C++ tests" ON)
 find_package(absl REQUIRED)
 find_package(Threads REQUIRED)
 
+include(GNUInstallDirs)
 include(cmake/Components.cmake)
 
 # In the order of the layers: each folder may use those before it.

@@ -12,6 +12,5 @@ target_link_options(thaw PRIVATE LINKER:--no-undefined LINKER:--version-script=$
 set_target_properties(thaw PROPERTIES LINK_DEPENDS ${exports}
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
-include(GNUInstallDirs)
 install(TARGETS thaw)
 install(DIRECTORY include/ TYPE INCLUDE)

@@ -16,7 +16,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(thaw_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(thaw_python PRIVATE thaw_wiring Python::NumPy)
 target_compile_definitions(thaw_python PRIVATE THAW_VERSION="${PROJECT_VERSION}")
-target_link_options(thaw_python PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(thaw_python PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(thaw_python PROPERTIES
                       OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 

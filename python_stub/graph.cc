@@ -59,7 +59,7 @@ void BindGraph(nb::module_& module) {
         return ToPython(Cat("<thaw.Graph: ", graph.model->format, ", ",
                             Count(graph.model->graph.nodes.size(), "node"), ">"));
       });
-  module.def("load", LoadGraph, nb::arg("path"), nb::arg("tags") = nb::none(),
+  module.def("load", LoadGraph, nb::arg("path").none(), nb::arg("tags") = nb::none(),
              "Reads a GraphDef, MetaGraph or SavedModel from a path, or from the bytes of a file.\n"
              "`tags` pick one graph of a SavedModel that has several.");
 }

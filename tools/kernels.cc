@@ -8,26 +8,12 @@
 namespace thaw::impl {
 namespace {
 
-// What the schema and the kernel together allow, for each attribute that is not free.
-std::vector<TypeConstraint> EffectiveConstraints(const OpSchema& op, const KernelDef& kernel) {
-  std::vector<TypeConstraint> constraints;
-  for (const AttrSchema& attr : op.attrs) {
-    if (attr.kind != AttrKind::kType) continue;
-    DTypeSet allowed = attr.allowed_types;
-    for (const TypeConstraint& constraint : kernel.constraints) {
-      if (constraint.attr == attr.name) allowed = allowed & constraint.allowed;
-    }
-    if (allowed != kAnyType) constraints.push_back({attr.name, allowed});
-  }
-  return constraints;
-}
-
-nlohmann::ordered_json KernelJson(const OpSchema& op, const KernelDef& kernel) {
+nlohmann::ordered_json KernelJson(const KernelDef& kernel) {
   nlohmann::ordered_json json;
-  json["op"] = op.name;
+  json["op"] = kernel.op;
   json["device"] = kernel.device;
   json["constraints"] = nlohmann::ordered_json::object();
-  for (const TypeConstraint& constraint : EffectiveConstraints(op, kernel)) {
+  for (const TypeConstraint& constraint : kernel.constraints) {
     std::vector<std::string> names;
     for (DType dtype : constraint.allowed.members()) names.push_back(EnumName(dtype));
     json["constraints"][constraint.attr] = names;
@@ -51,12 +37,13 @@ std::string DTypeSetText(DTypeSet set) {
   return Join(names, ", ");
 }
 
-std::vector<std::string> KernelRow(const OpSchema& op, const KernelDef& kernel) {
+std::vector<std::string> KernelRow(const KernelDef& kernel) {
   std::vector<std::string> parts;
-  for (const TypeConstraint& constraint : EffectiveConstraints(op, kernel)) {
+  parts.reserve(kernel.constraints.size());
+  for (const TypeConstraint& constraint : kernel.constraints) {
     parts.push_back(Cat(constraint.attr, ": ", DTypeSetText(constraint.allowed)));
   }
-  return {op.name, kernel.device, Join(parts, "; ")};
+  return {kernel.op, kernel.device, Join(parts, "; ")};
 }
 
 std::string ArgsText(const std::vector<ArgSchema>& args) {
@@ -114,7 +101,7 @@ class KernelsCommand : public Subcommand {
     table["kernels"] = nlohmann::ordered_json::array();
     for (std::string_view op : ops) {
       for (const KernelDef* kernel : registry.KernelsOf(op)) {
-        table["kernels"].push_back(KernelJson(*registry.FindOp(op), *kernel));
+        table["kernels"].push_back(KernelJson(*kernel));
       }
     }
     PrintJson(table);
@@ -126,7 +113,7 @@ class KernelsCommand : public Subcommand {
     for (std::string_view op : ops) {
       if (op_.empty() && op.starts_with('_')) continue;  // Passes make these; no export needs one.
       for (const KernelDef* kernel : registry.KernelsOf(op)) {
-        rows.push_back(KernelRow(*registry.FindOp(op), *kernel));
+        rows.push_back(KernelRow(*kernel));
       }
     }
     PrintLine(rows.empty() ? "No kernels" : "Kernels");
