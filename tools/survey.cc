@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/io/checkpoint.h"
+
 namespace thaw::impl {
 namespace {
 
@@ -146,6 +148,11 @@ WeightSize SizeOfConstants(const GraphDef& graph) {
 
 StatusOr<WeightSize> SizeOfVariables(const Model& model) {
   WeightSize size;
+  if (!model.checkpoint.empty()) {
+    THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(model.checkpoint));
+    for (const auto& [key, entry] : checkpoint.entries()) size.Add(entry.dtype, entry.shape);
+    return size;
+  }
   for (const NodeDef& node : model.graph.nodes) {
     if (node.op != "VarHandleOp" && node.op != "VariableV2" && node.op != "Variable") continue;
     const Attr* dtype = FindSingleAttr(node, "dtype", AttrKind::kType);
