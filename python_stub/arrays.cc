@@ -96,7 +96,7 @@ Tensor NumbersFromPython(nb::object& value, std::string_view name) {
   const DType dtype = DTypeOfArray(array);
   if (dtype == DType::kInvalid) {
     Check(InvalidArgument("cannot feed '", name, "': it takes numbers of up to 64 bits, but NumPy ",
-                          "reads the value as ", nb::str(value.attr("dtype")).c_str()));
+                          "reads the value as ", MessageText(value.attr("dtype"))));
   }
   return Tensor::Borrow(dtype, ShapeOfArray(array), PyArray_DATA(array));
 }

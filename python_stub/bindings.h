@@ -49,6 +49,8 @@ nb::object ToPython(const PartialShape& shape);
 
 // The UTF-8 of a str, which lives as long as it does. `what` names it in the error.
 std::string_view TextOf(nb::handle text, std::string_view what);
+// `str(value)`, for a message.
+std::string MessageText(nb::handle value);
 // The bytes of a str or os.PathLike, as the operating system wants them.
 std::string PathOf(nb::handle path, std::string_view what);
 

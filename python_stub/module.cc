@@ -40,6 +40,10 @@ std::string_view TextOf(nb::handle text, std::string_view what) {
   return {utf8, static_cast<size_t>(size)};
 }
 
+std::string MessageText(nb::handle value) {
+  return nb::borrow<nb::bytes>(nb::str(value).attr("encode")("utf-8", "backslashreplace")).c_str();
+}
+
 std::string PathOf(nb::handle path, std::string_view what) {
   PyObject* encoded = nullptr;
   if (PyUnicode_FSConverter(path.ptr(), &encoded) == 0) Check(TakePythonError(what));
@@ -51,7 +55,7 @@ Status TakePythonError(std::string_view context) {
     throw nb::python_error();
   }
   const nb::python_error error;
-  return InvalidArgument(context, ": ", nb::str(error.value()).c_str());
+  return InvalidArgument(context, ": ", MessageText(error.value()));
 }
 
 }  // namespace thaw::impl

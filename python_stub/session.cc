@@ -134,8 +134,8 @@ class PySession {
     Check(CheckGpuChoice(TextOf(gpus, "gpus")));
     SessionOptions options{.strict_placement = strict_placement, .optimize = optimize};
     if (!threads.is_none() && !nb::try_cast(threads, options.threads)) {
-      Check(
-          InvalidArgument("threads must be a small int or None, not ", nb::repr(threads).c_str()));
+      Check(InvalidArgument("threads must be a small int or None, not ",
+                            MessageText(nb::repr(threads))));
     }
     // A str is iterable too, and its "/" would allow everything.
     if (nb::isinstance<nb::str>(allowed_paths) || !nb::isinstance<nb::iterable>(allowed_paths)) {

@@ -9,7 +9,7 @@ import pytest
 
 import thaw
 from tests.support.graphs import GraphBuilder, schemas
-from tests.support.models import affine, counter, echo, write_affine_saved_model
+from tests.support.models import affine, counter, echo, write_affine_saved_model, write_saved_model
 
 COMMAND = Path(thaw.__file__).parents[2] / "bin" / "thaw"
 
@@ -227,19 +227,19 @@ def test_a_large_result_is_summarised():
 def test_control_characters_never_reach_the_terminal():
     nasty = "é\x1b[2J\x07\r\x9b\u202e"
     g = GraphBuilder()
-    g.op("Identity", g.const(nasty.encode() + b"\xff"), name="y" + nasty)
-    g.node(nasty, name="unknown" + nasty)
+    text = g.const(nasty.encode() + b"\xff")
+    folder = write_saved_model(Path("export"), g, {nasty: ({}, {nasty: (text, "string", ())})})
     for done in (
-        call("inspect", g),
-        call("run", g, "--fetch", "y" + nasty),
-        call("run", g, "--fetch", "unknown" + nasty, status=1),
+        call("inspect", folder),
+        call("run", folder),
+        call("run", folder, "--signature", "other", status=1),
         call("run", g, "--" + nasty, status=2),
     ):
         printed = done.stdout + done.stderr
         assert "é\\x1b[2J\\x07\\x0d" in printed
         assert printed.replace("\n", "").isprintable()
-    printed = call("inspect", g, "--json").stdout
-    assert printed.isascii() and nasty in json.loads(printed)["ops"]
+    printed = call("inspect", folder, "--json").stdout
+    assert printed.isascii() and nasty in json.loads(printed)["signatures"]
 
 
 def test_a_failed_write_is_an_error():
