@@ -137,14 +137,13 @@ Status RaggedToTensorShape(ShapeContext& context) {
 Status RaggedToTensor(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const RaggedTensor ragged, ReadPartitions(context));
   THAW_ASSIGN_OR_RETURN(Shape shape, PaddedShape(ragged, context.input(kWantedShape)));
-  const Tensor& padding = context.input(kPadding);
   const Shape item = ragged.values.shape().Slice(1);
-  const StatusOr<Shape> common = BroadcastShapes(padding.shape(), item);
-  THAW_REQUIRE(common.ok() && *common == item, "default_value of shape ", padding.shape(),
+  const StatusOr<Tensor> padding = StretchTo(context.input(kPadding), item, context.pool());
+  THAW_REQUIRE(padding.ok(), "default_value of shape ", context.input(kPadding).shape(),
                " does not broadcast to the shape of one value, ", item);
   Tensor& dense = context.Allocate(0, std::move(shape));
   if (dense.size() == 0) return OkStatus();
-  FillWithPattern(StretchTo(padding, item), dense);
+  FillWithPattern(*padding, dense);
   CopyRaggedRows(ragged, dense);
   return OkStatus();
 }

@@ -1,1 +1,1 @@
-thaw_component(segment_ops thaw_core)
+thaw_component(segment_ops thaw_array_ops)

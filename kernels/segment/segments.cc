@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/array/index_check.h"
+
 namespace thaw::impl {
 
 Shape WithRowCount(const Shape& shape, int64_t rows, int replaced_axes) {
@@ -16,11 +18,7 @@ PartialShape WithPartialRowCount(const PartialShape& shape, int64_t rows, int re
 }
 
 Status CheckRowIds(const Indices& ids, int64_t limit, std::string_view what) {
-  for (int64_t i = 0; i < ids.size(); ++i) {
-    THAW_REQUIRE(ids[i] >= 0 && ids[i] < limit, what, "[", i, "] = ", ids[i], " is not in [0, ",
-                 limit, ")");
-  }
-  return OkStatus();
+  return CheckIndexRange(ids, limit, what, {ids.size()});
 }
 
 StatusOr<int64_t> CountSortedSegments(const Indices& ids) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "kernels/array/transpose.h"
 #include "kernels/segment/fold_rows.h"
 #include "kernels/sparse/elements.h"
 #include "kernels/sparse/ops.h"
@@ -115,22 +116,13 @@ Status SparseReduceSum(KernelContext& context) {
   return AddEntries(sparse, reduction.strides, sums, context.pool());
 }
 
-// The conjugate transpose of a matrix.
-StatusOr<Tensor> AdjointOf(const Tensor& matrix) {
-  const int64_t rows = matrix.dim(0);
-  const int64_t columns = matrix.dim(1);
-  Tensor adjoint(matrix.dtype(), {columns, rows});
-  if (adjoint.size() == 0) return adjoint;
-  THAW_RETURN_IF_ERROR(Dispatch<kComputeTypes>(matrix.dtype(), [&]<typename T>() {
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < columns; ++column) {
-        T value = matrix.data<T>()[row * columns + column];
-        if constexpr (kIsComplex<T>) value = std::conj(value);
-        adjoint.data<T>()[column * rows + row] = value;
-      }
-    }
-  }));
-  return adjoint;
+Tensor ConjugateOf(const Tensor& tensor) {
+  if (!kComplexes.contains(tensor.dtype())) return tensor;
+  Tensor conjugate = tensor.Clone();
+  Dispatch<kComplexes>(tensor.dtype(), [&]<typename T>() {
+    for (T& value : conjugate.values<T>()) value = std::conj(value);
+  }).IgnoreError();
+  return conjugate;
 }
 
 Status SparseTensorDenseMatMulShape(ShapeContext& context) {
@@ -151,11 +143,9 @@ Status SparseTensorDenseMatMul(KernelContext& context) {
   if (context.attrs().Bool("adjoint_a")) {
     std::swap(rows, columns);
     std::swap(a.shape[0], a.shape[1]);
-    THAW_ASSIGN_OR_RETURN(a.values, AdjointOf(a.values.Reshaped({1, a.size()})));
+    a.values = ConjugateOf(a.values);
   }
-  if (context.attrs().Bool("adjoint_b")) {
-    THAW_ASSIGN_OR_RETURN(b, AdjointOf(b));
-  }
+  if (context.attrs().Bool("adjoint_b")) b = ConjugateOf(Transposed(b, {1, 0}, context.pool()));
   THAW_REQUIRE(a.shape[1] == b.dim(0), "cannot multiply ", a.shape, " by ", b.shape());
   return FoldRows({.row_size = b.dim(1),
                    .targets = rows.values<int64_t>(),

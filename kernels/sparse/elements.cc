@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/array/strided_view.h"
 #include "kernels/segment/segments.h"
 
 namespace thaw::impl {
@@ -35,24 +36,9 @@ Tensor AppendRows(std::span<const Tensor> parts) {
   return whole;
 }
 
-Tensor StretchTo(const Tensor& tensor, const Shape& shape) {
-  if (tensor.size() == shape.num_elements()) return tensor.Reshaped(shape);
-  Tensor stretched(tensor.dtype(), shape);
-  if (tensor.size() == 1) {
-    FillWithPattern(tensor, stretched);
-    return stretched;
-  }
-  Shape coordinates = shape;
-  const int added_axes = shape.rank() - tensor.rank();
-  for (int64_t i = 0; i < stretched.size(); ++i) {
-    OffsetToCoordinates(i, shape, coordinates.begin());
-    int64_t source = 0;
-    for (int axis = 0; axis < tensor.rank(); ++axis) {
-      if (tensor.dim(axis) > 1) source = source * tensor.dim(axis) + coordinates[added_axes + axis];
-    }
-    CopyElements(tensor, source, stretched, i, 1);
-  }
-  return stretched;
+StatusOr<Tensor> StretchTo(const Tensor& tensor, const Shape& shape, ThreadPool& pool) {
+  THAW_ASSIGN_OR_RETURN(const StridedView view, StridedView::Broadcast(tensor.shape(), shape));
+  return ReadView(tensor, view, pool);
 }
 
 void OffsetToCoordinates(int64_t offset, const Shape& shape, int64_t* coordinates) {

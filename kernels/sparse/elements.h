@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/tensor.h"
+#include "core/thread_pool.h"
 
 namespace thaw::impl {
 
@@ -18,8 +19,8 @@ Tensor PickRows(const Tensor& from, std::span<const int64_t> rows);
 // The tensors one after the other. There is at least one, and all have the same rows' shape.
 Tensor AppendRows(std::span<const Tensor> parts);
 
-// `tensor` repeated along the axes on which it broadcasts to `shape`, as it must.
-Tensor StretchTo(const Tensor& tensor, const Shape& shape);
+// `tensor` broadcast to `shape`. They may share memory.
+StatusOr<Tensor> StretchTo(const Tensor& tensor, const Shape& shape, ThreadPool& pool);
 
 // Writes the coordinates of the element at `offset` in a tensor of `shape`, none of whose
 // sizes is zero. The first coordinate takes whatever the others cannot.

@@ -1,5 +1,5 @@
 // SparseToDense.
-#include "kernels/sparse/elements.h"
+#include "kernels/array/strided_view.h"
 #include "kernels/sparse/ops.h"
 #include "kernels/sparse/sparse_tensor.h"
 
@@ -27,13 +27,12 @@ Status SparseToDense(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(
       const SparseTensor sparse,
       SparseTensor::From(indices.rank() == 2 ? indices : indices.Reshaped({size, 1}),
-                         values.rank() == 0 ? StretchTo(values, {size}) : values,
+                         values.rank() == 0 ? FilledTensor({size}, values, context.pool()) : values,
                          context.input(1)));
   THAW_RETURN_IF_ERROR(sparse.CheckBounds());
   if (context.attrs().Bool("validate_indices")) THAW_RETURN_IF_ERROR(CheckStrictOrder(sparse));
 
-  Tensor& dense = context.Allocate(0, sparse.shape);
-  FillWithPattern(default_value, dense);
+  Tensor& dense = context.SetOutput(0, FilledTensor(sparse.shape, default_value, context.pool()));
   const Tensor offsets = sparse.Offsets(sparse.shape.Strides());
   for (int64_t entry = 0; entry < size; ++entry) {
     CopyElements(sparse.values, entry, dense, offsets.data<int64_t>()[entry], 1);
