@@ -2,6 +2,16 @@
 
 namespace thaw::impl {
 
-void RegisterStringOps(Registry& /*registry*/) {}
+void RegisterStringOps(Registry& registry) {
+  RegisterStringCoding(registry);
+  RegisterStringEditing(registry);
+  RegisterStringJoining(registry);
+  RegisterStringNGrams(registry);
+  RegisterStringNumbers(registry);
+  RegisterStringPrinting(registry);
+  RegisterStringRegexes(registry);
+  RegisterStringSplitting(registry);
+  RegisterUnicode(registry);
+}
 
 }  // namespace thaw::impl
