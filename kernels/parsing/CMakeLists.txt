@@ -1,1 +1,1 @@
-thaw_component(parsing_ops thaw_core)
+thaw_component(parsing_ops thaw_proto thaw_ragged_ops)

@@ -2,6 +2,10 @@
 
 namespace thaw::impl {
 
-void RegisterParsingOps(Registry& /*registry*/) {}
+void RegisterParsingOps(Registry& registry) {
+  RegisterDecodeRaw(registry);
+  RegisterExampleParsing(registry);
+  RegisterSequenceExampleParsing(registry);
+}
 
 }  // namespace thaw::impl

@@ -7,6 +7,11 @@ namespace thaw::impl {
 
 void RegisterParsingOps(Registry& registry);
 
+// One for each file of the family.
+void RegisterDecodeRaw(Registry& registry);
+void RegisterExampleParsing(Registry& registry);
+void RegisterSequenceExampleParsing(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_PARSING_OPS_H_
