@@ -5,9 +5,20 @@
 namespace thaw::impl {
 
 void RegisterArrayOps(Registry& registry) {
+  RegisterArrayConcatOps(registry);
+  RegisterArrayFillOps(registry);
   RegisterArrayGatherOps(registry);
+  RegisterArrayPadOps(registry);
+  RegisterArrayPartitionOps(registry);
+  RegisterArrayReshapeOps(registry);
+  RegisterArrayReverseOps(registry);
   RegisterArrayScatterOps(registry);
+  RegisterArraySearchOps(registry);
+  RegisterArrayShapeOps(registry);
   RegisterArraySliceOps(registry);
+  RegisterArraySpaceToBatchOps(registry);
+  RegisterArraySpaceToDepthOps(registry);
+  RegisterArraySplitOps(registry);
   RegisterArrayTransposeOps(registry);
 }
 
