@@ -6,6 +6,7 @@ namespace thaw::impl {
 
 void RegisterArrayOps(Registry& registry) {
   RegisterArrayConcatOps(registry);
+  RegisterArrayDiagonalOps(registry);
   RegisterArrayFillOps(registry);
   RegisterArrayGatherOps(registry);
   RegisterArrayPadOps(registry);

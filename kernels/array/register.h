@@ -7,6 +7,7 @@
 namespace thaw::impl {
 
 void RegisterArrayConcatOps(Registry& registry);
+void RegisterArrayDiagonalOps(Registry& registry);
 void RegisterArrayFillOps(Registry& registry);
 void RegisterArrayGatherOps(Registry& registry);
 void RegisterArrayPadOps(Registry& registry);
