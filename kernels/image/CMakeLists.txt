@@ -1,1 +1,5 @@
-thaw_component(image_ops thaw_core)
+find_package(GIF REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+
+thaw_component(image_ops thaw_core thaw_array_ops GIF::GIF JPEG::JPEG PNG::PNG)
