@@ -2,6 +2,10 @@
 
 namespace thaw::impl {
 
-void RegisterAudioOps(Registry& /*registry*/) {}
+void RegisterAudioOps(Registry& registry) {
+  RegisterWavOps(registry);
+  RegisterSpeechFeatureOps(registry);
+  RegisterFftOps(registry);
+}
 
 }  // namespace thaw::impl

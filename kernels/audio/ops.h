@@ -7,6 +7,10 @@ namespace thaw::impl {
 
 void RegisterAudioOps(Registry& registry);
 
+void RegisterWavOps(Registry& registry);
+void RegisterSpeechFeatureOps(Registry& registry);
+void RegisterFftOps(Registry& registry);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_AUDIO_OPS_H_

@@ -2,6 +2,11 @@
 
 namespace thaw::impl {
 
-void RegisterCtcOps(Registry& /*registry*/) {}
+void RegisterCtcOps(Registry& registry) {
+  RegisterCtcDecoderOps(registry);
+  RegisterCtcLossOps(registry);
+  RegisterEditDistanceOp(registry);
+  RegisterGatherTreeOp(registry);
+}
 
 }  // namespace thaw::impl
