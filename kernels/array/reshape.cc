@@ -1,11 +1,11 @@
 // Ops whose output is the memory of their input, seen in another way.
+#include "kernels/array/reshape.h"
+
 #include "core/op.h"
 #include "kernels/array/register.h"
 
 namespace thaw::impl {
-namespace {
 
-// Replaces a size of -1 with whatever makes the two shapes hold as many elements.
 Status CompleteSizes(const Shape& input, Shape& sizes) {
   int free_axis = -1;
   bool has_zero = false;
@@ -35,6 +35,8 @@ Status CompleteSizes(const Shape& input, Shape& sizes) {
   if (free_axis >= 0) sizes[free_axis] = free_size;
   return OkStatus();
 }
+
+namespace {
 
 Status ReshapeShape(ShapeContext& context) {
   const PartialShape& input = context.input(0);
