@@ -7,6 +7,9 @@
 namespace thaw::impl {
 namespace {
 
+// The ops differ in this, which decides on which side of a tie a value falls.
+enum class Scaling : uint8_t { kByInverse, kByDivision };
+
 // Evenly spaced values over about a range, shifted so that zero is one of them.
 class NudgedGrid {
  public:
@@ -21,9 +24,12 @@ class NudgedGrid {
     steps_below_zero_ = std::floor(-range_.min * steps_per_unit_ + 0.5F);
   }
 
-  float Nearest(float value) const {
+  float Nearest(float value, Scaling scaling) const {
+    if (step_ == 0) return 0;
     const float above_min = std::max(std::min(value, range_.max), range_.min) - range_.min;
-    return std::floor(above_min * steps_per_unit_ - steps_below_zero_ + 0.5F) * step_;
+    const float steps =
+        scaling == Scaling::kByDivision ? above_min / step_ : above_min * steps_per_unit_;
+    return std::floor(steps - steps_below_zero_ + 0.5F) * step_;
   }
 
  private:
@@ -34,7 +40,8 @@ class NudgedGrid {
 };
 
 // The ranges repeat along the elements: there is one, or one for each channel.
-Status SnapToGrids(KernelContext& context, std::span<const float> min, std::span<const float> max) {
+Status SnapToGrids(KernelContext& context, std::span<const float> min, std::span<const float> max,
+                   Scaling scaling) {
   const int64_t bits = context.attrs().Int("num_bits");
   THAW_REQUIRE(bits >= 2 && bits <= 16, "num_bits must be from 2 to 16, not ", bits);
   std::vector<NudgedGrid> grids;
@@ -49,7 +56,8 @@ Status SnapToGrids(KernelContext& context, std::span<const float> min, std::span
   if (channels == 0) return OkStatus();
   context.pool().ParallelFor(input.size() / channels, 6 * channels, [&](int64_t row, int64_t end) {
     for (int64_t i = row * channels; i < end * channels; i += channels) {
-      for (int64_t c = 0; c < channels; ++c) snapped[i + c] = grids[c].Nearest(values[i + c]);
+      for (int64_t c = 0; c < channels; ++c)
+        snapped[i + c] = grids[c].Nearest(values[i + c], scaling);
     }
   });
   return OkStatus();
@@ -59,12 +67,12 @@ Status FakeQuantByAttrs(KernelContext& context) {
   const float min = context.attrs().Float("min");
   const float max = context.attrs().Float("max");
   THAW_REQUIRE(min < max, "min ", min, " must be below max ", max);
-  return SnapToGrids(context, {&min, 1}, {&max, 1});
+  return SnapToGrids(context, {&min, 1}, {&max, 1}, Scaling::kByInverse);
 }
 
 Status FakeQuantByInputs(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const RealRange range, RangeFromInputs(context, 1));
-  return SnapToGrids(context, {&range.min, 1}, {&range.max, 1});
+  return SnapToGrids(context, {&range.min, 1}, {&range.max, 1}, Scaling::kByDivision);
 }
 
 Status FakeQuantByChannel(KernelContext& context) {
@@ -74,7 +82,7 @@ Status FakeQuantByChannel(KernelContext& context) {
   THAW_REQUIRE(shape.rank() > 0 && min.shape() == Shape{shape.back()} && max.shape() == min.shape(),
                "min and max must be vectors as long as the last axis of ", shape,
                ", but have shapes ", min.shape(), " and ", max.shape());
-  return SnapToGrids(context, min.values<float>(), max.values<float>());
+  return SnapToGrids(context, min.values<float>(), max.values<float>(), Scaling::kByInverse);
 }
 
 }  // namespace

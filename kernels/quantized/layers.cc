@@ -1,4 +1,5 @@
 // Layers that work on codes.
+#include "kernels/array/reshape.h"
 #include "kernels/product/convolve.h"
 #include "kernels/quantized/levels.h"
 #include "kernels/quantized/ops.h"
@@ -56,6 +57,26 @@ Status QuantizedConvolutionShape(ShapeContext& context) {
   return SetShapeWithRange(context, std::move(shape));
 }
 
+Status QuantizedReshape(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(const RealRange range, RangeFromInputs(context, 2));
+  THAW_REQUIRE(context.input(1).rank() <= 1, "shape must be a vector, not ", context.input(1));
+  Shape sizes = ToDims(context.input(1));
+  THAW_RETURN_IF_ERROR(CompleteSizes(context.input(0).shape(), sizes));
+  context.SetOutput(0, context.TakeInput(0).Reshaped(std::move(sizes)));
+  SetRangeOutputs(context, 1, range);
+  return OkStatus();
+}
+
+Status QuantizedReshapeShape(ShapeContext& context) {
+  PartialShape shape = context.ShapeFromInput(1);
+  if (context.input(0).is_complete() && context.value(1) != nullptr) {
+    Shape sizes = ToDims(*context.value(1));
+    THAW_RETURN_IF_ERROR(CompleteSizes(context.input(0).dims(), sizes));
+    shape = sizes;
+  }
+  return SetShapeWithRange(context, std::move(shape));
+}
+
 }  // namespace
 
 void RegisterQuantizedLayerOps(Registry& registry) {
@@ -68,6 +89,12 @@ void RegisterQuantizedLayerOps(Registry& registry) {
           "padding: {'SAME', 'VALID'}; dilations: list(int) = [1, 1, 1, 1]")
       .Shape(QuantizedConvolutionShape)
       .Kernel(QuantizedConvolution);
+  registry
+      .Op("QuantizedReshape(tensor: T, shape: Tshape, input_min: float, input_max: float)"
+          "-> (output: T, output_min: float, output_max: float)")
+      .Attrs("T: type; Tshape: indices = int32")
+      .Shape(QuantizedReshapeShape)
+      .Kernel(QuantizedReshape);
 }
 
 }  // namespace thaw::impl

@@ -99,7 +99,9 @@ class SliceQuantizer {
   void MinFirst(int64_t slice, RealRange range) const {
     const auto scale = static_cast<float>(range.width() == 0 ? 0 : limits_.steps() / range.width());
     const float shift = std::round(range.min * scale) + SignedShift(limits_);
-    Write(slice, [&](float value) { return std::round(value * scale) - shift; });
+    constexpr float kLargestInt32 = 0x1.fffffep30F;  // That a float can hold.
+    Write(slice,
+          [&](float value) { return std::min(std::round(value * scale) - shift, kLargestInt32); });
   }
 
   void MinCombined(int64_t slice, RealRange range) const {
