@@ -22,18 +22,19 @@ struct SelectRow {
 template <typename T>
 void SelectAlong(const SelectRow& condition, const SelectRow& then, const SelectRow& otherwise,
                  Tensor& output, int64_t position, int64_t count) {
-  const bool* flags = condition.tensor.data<bool>() + condition.offset;
+  // Read as bytes, since a file's bools may hold more than 0 and 1.
+  const auto* flags = condition.tensor.data<uint8_t>() + condition.offset;
   // Indexed by the flag, as a branch on a random mask would be mispredicted half the time.
   const T* const sources[] = {otherwise.tensor.data<T>() + otherwise.offset,
                               then.tensor.data<T>() + then.offset};
   const int64_t steps[] = {otherwise.step, then.step};
   T* to = output.data<T>() + position;
-  if (condition.step == 0 && steps[*flags] == 1) {
-    if (sources[*flags] != to) std::copy_n(sources[*flags], count, to);
+  if (const bool flag = *flags != 0; condition.step == 0 && steps[flag] == 1) {
+    if (sources[flag] != to) std::copy_n(sources[flag], count, to);
     return;
   }
   for (int64_t i = 0; i < count; ++i) {
-    const bool flag = flags[i * condition.step];
+    const bool flag = flags[i * condition.step] != 0;
     to[i] = sources[flag][i * steps[flag]];
   }
 }
@@ -57,10 +58,12 @@ auto SelectorFor(DType dtype) {
 
 // Masks for the lengths of sequences are mostly all true, and then nothing needs copying.
 bool ForwardIfUnanimous(KernelContext& context, const Shape& shape) {
-  const std::span<const bool> flags = context.input(0).values<bool>();
-  const int chosen = flags[0] ? 1 : 2;
+  const Tensor& condition = context.input(0);
+  const auto* flags = condition.data<uint8_t>();
+  const int chosen = flags[0] != 0 ? 1 : 2;
+  // Bytes are all alike exactly when each equals the next.
   if (context.input(chosen).shape() != shape ||
-      std::memchr(flags.data(), flags[0] ? 0 : 1, flags.size()) != nullptr) {
+      std::memcmp(flags, flags + 1, condition.size() - 1) != 0) {
     return false;
   }
   context.SetOutput(0, context.TakeInput(chosen));

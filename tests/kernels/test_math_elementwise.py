@@ -186,6 +186,12 @@ def test_worked_values(op, inputs, want):
     assert_close(run_op(op, *inputs), want, want.dtype)
 
 
+def test_dtypes_that_numpy_lacks():
+    assert run_op("AddV2", F32([256, 1]), F32(1), T="bfloat16").tolist() == [256, 2]
+    assert run_op("FloorDiv", F32([7, -7]), F32(2), T="bfloat16").tolist() == [3, -4]
+    assert run_op("Equal", I8([-1, 1]), I8(-1), T="qint8").tolist() == [True, False]
+
+
 def test_small_results_keep_their_digits():
     tiny = np.complex128(1e-20 + 1e-20j)
     np.testing.assert_allclose(run_op("Expm1", tiny), tiny)
