@@ -1,1 +1,1 @@
-thaw_component(array_ops thaw_core absl::flat_hash_map absl::inlined_vector)
+thaw_component(array_ops thaw_core thaw_containers_ops absl::flat_hash_map absl::inlined_vector)

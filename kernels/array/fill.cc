@@ -2,6 +2,7 @@
 #include "core/op.h"
 #include "kernels/array/register.h"
 #include "kernels/array/strided_view.h"
+#include "kernels/containers/variant_math.h"
 
 namespace thaw::impl {
 namespace {
@@ -25,7 +26,8 @@ Status EmptyKernel(KernelContext& context) {
 }
 
 Status ZerosLikeKernel(KernelContext& context) {
-  context.SetOutput(0, Tensor::Zeros(context.output_type(0), context.input(0).shape()));
+  THAW_ASSIGN_OR_RETURN(Tensor zeros, NestedZerosLike(context.input(0)));
+  context.SetOutput(0, std::move(zeros));
   return OkStatus();
 }
 
@@ -134,12 +136,10 @@ void RegisterArrayFillOps(Registry& registry) {
       .Traits(kStateful)
       .Shape(ShapeSpelledByInput<0>)
       .Kernel(EmptyKernel);
-  // The zeros of a variant depend on what it holds, so the containers add that kernel.
   registry.Op("ZerosLike(x: T) -> (y: T)")
       .Attrs("T: type")
       .Shape(SameAsInput<>)
-      .Kernel(ZerosLikeKernel)
-      .Only("T", kAnyType - DType::kVariant);
+      .Kernel(ZerosLikeKernel);
   registry.Op("OnesLike(x: T) -> (y: T)")
       .Attrs("T: {numbers, bool}")
       .Traits(kShapeOnly)
