@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "absl/strings/ascii.h"
 #include "core/io/checkpoint.h"
 
 namespace thaw::impl {
@@ -20,17 +21,45 @@ void ForEachNodeDef(const GraphDef& graph, const Visit& visit) {
   }
 }
 
-// Who reads, or waits for, each node of the main graph.
+bool IsInScope(const NodeDef& node, std::initializer_list<std::string_view> scopes) {
+  const std::string path = "/" + node.name;
+  return std::any_of(scopes.begin(), scopes.end(),
+                     [&](std::string_view scope) { return path.find(scope) != std::string::npos; });
+}
+
+// What training and logging put on top of a model, by the names that TensorFlow's Python gives.
+bool IsScaffolding(const NodeDef& node) {
+  return IsInScope(node, {"/gradients/", "/gradients_", "/save/", "/save_"}) ||
+         node.op.ends_with("Summary");
+}
+
+// Loops and conditionals have these whether or not anything reads them.
+bool IsLeftOver(const NodeDef& node) {
+  return node.op == "Exit" || node.op == "Switch" ||
+         IsInScope(node, {"/switch_t", "/switch_f", "/pred_id"});
+}
+
+bool IsNamedAsOutput(const NodeDef& node) {
+  const std::string name = absl::AsciiStrToLower(node.name);
+  return name.find('/') == std::string::npos && name.ends_with("output");
+}
+
+// Who reads the elements of each node of the main graph, scaffolding aside.
 class Readers {
  public:
-  explicit Readers(const GraphDef& graph) {
+  Readers(const GraphDef& graph, const Registry& registry) {
     for (const NodeDef& node : graph.nodes) {
+      const OpSchema* op = registry.FindOp(node.op);
+      if (IsScaffolding(node) || (op != nullptr && op->Is(kShapeOnly))) continue;
       for (const std::string& input : node.inputs) {
-        readers_[TensorName::Parse(input).node].push_back(&node);
+        const TensorName source = TensorName::Parse(input);
+        NodeList& readers = readers_[source.node];
+        if (!source.is_control) readers.push_back(&node);
       }
     }
   }
 
+  // Also true for a node that another only waits for.
   bool Has(const NodeDef& node) const { return readers_.contains(node.name); }
 
   std::unordered_set<const NodeDef*> Downstream(NodeList pending) const {
@@ -68,16 +97,6 @@ void Prefer(NodeList& nodes, const Test& test) {
   if (std::any_of(nodes.begin(), nodes.end(), test)) std::erase_if(nodes, std::not_fn(test));
 }
 
-// TensorFlow's own names for what its Python adds to a model.
-bool IsLeftOver(const NodeDef& node) {
-  const std::string path = "/" + node.name;
-  for (const char* scope :
-       {"/gradients", "/save/", "/save_", "/switch_t", "/switch_f", "/pred_id"}) {
-    if (path.find(scope) != std::string::npos) return true;
-  }
-  return node.op == "Exit" || node.op == "Switch" || node.op.ends_with("Summary");
-}
-
 int64_t SaturatingAdd(int64_t a, int64_t b) {
   return a + std::min(b, std::numeric_limits<int64_t>::max() - a);
 }
@@ -103,10 +122,11 @@ NodeList LikelyInputs(const Model& model) {
 }
 
 std::vector<std::string> LikelyOutputs(const Model& model, const Registry& registry) {
-  const Readers readers(model.graph);
+  const Readers readers(model.graph, registry);
   NodeList ends;
   for (const NodeDef& node : model.graph.nodes) {
-    if (!readers.Has(node) && CountResults(node, registry) > 0) ends.push_back(&node);
+    const bool is_end = !readers.Has(node) || IsNamedAsOutput(node);
+    if (is_end && !IsScaffolding(node) && CountResults(node, registry) > 0) ends.push_back(&node);
   }
   const auto computed = readers.Downstream(LikelyInputs(model));
   Prefer(ends, [&](const NodeDef* node) { return computed.contains(node); });

@@ -15,7 +15,8 @@ namespace thaw::impl {
 // The placeholders, apart from those of the saver and of assets.
 std::vector<const NodeDef*> LikelyInputs(const Model& model);
 
-// A guess: the tensors that nothing reads, less what saving, training and loops leave over.
+// A guess: the tensors that nothing reads or that are named "output", less what saving,
+// training and loops leave over.
 std::vector<std::string> LikelyOutputs(const Model& model, const Registry& registry);
 
 // How many nodes have each op, in the graph and in its functions. Calls by name are left out.

@@ -98,6 +98,17 @@ def test_inspect_counts_variables():
     assert [output["name"] for output in report["outputs"]] == ["count/read:0"]
 
 
+def test_likely_outputs_leave_out_what_training_adds():
+    g = affine()
+    loss = g.op("Neg", "y:0", T=np.float32, name="loss")
+    g.op("Neg", loss, name="train/gradients/loss_grad/Neg")
+    g.node("ScalarSummary", g.const(b"loss"), loss)
+    g.op("Neg", g.op("Shape", loss), name="unused_size")
+    g.op("Switch", "x:0", True, T=np.float32)
+    report = json.loads(call("inspect", g, "--json").stdout)
+    assert [output["name"] for output in report["outputs"]] == ["loss:0"]
+
+
 def test_inspect_a_saved_model():
     folder = write_affine_saved_model(Path("export"))
     signature = json.loads(call("inspect", folder, "--json").stdout)["signatures"][
