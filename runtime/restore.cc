@@ -104,7 +104,12 @@ Status RestoreSavedModel(Session& session) {
 Status StartSession(Session& session) {
   return Catching([&]() -> Status {
     THAW_RETURN_IF_ERROR(RestoreSavedModel(session));
-    const Status status = RunWithAssets(session, session.model().init_ops);
+    const Model& model = session.model();
+    if (model.folder.empty() && !model.assets.empty()) {
+      return FailedPrecondition("the SavedModel needs the file '", model.assets[0].path,
+                                "', so load it from its folder, not from memory");
+    }
+    const Status status = RunWithAssets(session, model.init_ops);
     return status.ok() ? status : WithContext(status, "while the SavedModel initializes itself");
   });
 }

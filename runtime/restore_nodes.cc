@@ -1,6 +1,7 @@
 #include "runtime/restore_nodes.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 namespace thaw::impl {
@@ -21,9 +22,15 @@ const NodeDef* NodeLookup::Input(const NodeDef& node, size_t index) const {
 
 std::vector<const NodeDef*> NodeLookup::NeededBy(const Request& request) const {
   std::unordered_set<const NodeDef*> seen = {nullptr};
-  for (const std::string& feed : request.feeds) seen.insert(Find(feed));
+  const auto tensor = [](std::string_view text) {
+    const TensorName name = TensorName::Parse(text);
+    return std::pair(name.node, name.port.value_or(0));
+  };
+  std::set<std::pair<std::string_view, int>> fed;
+  for (const std::string& feed : request.feeds) fed.insert(tensor(feed));
   std::vector<const NodeDef*> needed;
   const auto add = [&](const std::string& name) {
+    if (fed.contains(tensor(name))) return;
     if (const NodeDef* node = Find(name); seen.insert(node).second) needed.push_back(node);
   };
   std::ranges::for_each(request.fetches, add);

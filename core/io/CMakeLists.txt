@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
-find_package(Snappy REQUIRED)
+find_package(Snappy REQUIRED GLOBAL)
 # Debian's CMake file for libzip asks for programs that are in other packages.
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 

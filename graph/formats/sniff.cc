@@ -53,7 +53,6 @@ bool FirstFieldIsNode(std::string_view message) {
 std::optional<Message> SniffBinary(std::string_view bytes) {
   constexpr std::string_view kSchemaVersionOne = "\x08\x01";
   if (bytes.starts_with(kSchemaVersionOne)) return Message::kSavedModel;
-  if (FirstFieldIsNode(bytes)) return Message::kGraphDef;
   // Field 2 is the graph of a MetaGraph, and a MetaGraph of a SavedModel that has no version.
   if (const std::optional<WireField> second = FindWireField(bytes, 2)) {
     if (FirstFieldIsNode(second->payload)) return Message::kMetaGraph;
@@ -74,7 +73,7 @@ std::string ToString(ModelFormat format) {
 
 StatusOr<ModelFormat> SniffModelFormat(std::string_view bytes) {
   // First, as weights or names may by chance look like the mark of another format.
-  if (FirstFieldIsNode(bytes) && !LooksLikeText(bytes)) return ModelFormat{Message::kGraphDef};
+  if (FirstFieldIsNode(bytes)) return ModelFormat{Message::kGraphDef};
   if (const auto description = DescribeFile(bytes)) return NotAModel(*description);
   if (!LooksLikeText(bytes)) {
     if (const auto message = SniffBinary(bytes)) return ModelFormat{*message};
@@ -83,8 +82,6 @@ StatusOr<ModelFormat> SniffModelFormat(std::string_view bytes) {
   const std::string field = FirstTextField(bytes);
   if (const auto message = SniffText(field)) return ModelFormat{*message, true};
   if (field == "model_checkpoint_path") return NotAModel("the list of a folder's checkpoints");
-  // A few nodes with no attributes can be all printable.
-  if (FirstFieldIsNode(bytes)) return ModelFormat{Message::kGraphDef};
   return NotAModel("text that does not start like a graph");
 }
 
