@@ -1,0 +1,1 @@
+thaw_tests(simd thaw_simd)
