@@ -1,6 +1,7 @@
 """The `thaw` command, run as a user runs it."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import thaw
+from tests.support.fixtures import FORMATS, ramp
 from tests.support.graphs import GraphBuilder, schemas
 from tests.support.models import affine, counter, echo, write_affine_saved_model, write_saved_model
 
@@ -96,6 +98,13 @@ def test_inspect_counts_variables():
     report = json.loads(call("inspect", counter(), "--json").stdout)
     assert report["variables"] == {"tensors": 1, "elements": 1, "bytes": 8}
     assert [output["name"] for output in report["outputs"]] == ["count/read:0"]
+
+
+def test_inspect_reads_a_saved_models_checkpoint():
+    folder = shutil.copytree(FORMATS / "tf2", "export")
+    assert json.loads(call("inspect", folder, "--json").stdout)["variables"]["bytes"] > 0
+    Path("export/variables/variables.index").write_bytes(b"cut short")
+    assert "variables" in call("inspect", folder, status=1).stderr
 
 
 def test_likely_outputs_leave_out_what_training_adds():
@@ -206,6 +215,13 @@ def test_run_initialises_variables():
     assert done.stdout == "step  int64[]\n  6\n"
     assert "initial values" in done.stderr
     assert call("run", counter(), "--target", "step").stdout == ""
+
+
+def test_run_restores_a_checkpoint():
+    g = GraphBuilder()
+    g.op("VariableV2", dtype=np.float32, shape=(150, 2), name="rows")
+    results = saved(g, "--checkpoint", FORMATS / "v2/model", "--fetch", "rows")
+    assert results == {"rows": ramp(150, 2).tolist()}
 
 
 def test_a_broken_initialiser_stops_only_the_runs_that_need_it():
