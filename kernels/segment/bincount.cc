@@ -1,5 +1,4 @@
 // Bincount and DenseBincount.
-#include "kernels/segment/fold_rows.h"
 #include "kernels/segment/ops.h"
 #include "kernels/segment/segments.h"
 
@@ -16,26 +15,22 @@ Status CountIntoBins(KernelContext& context, Shape batch, bool only_presence) {
                ", but has shape ", weights.shape());
   const int64_t row_length = batch.rank() > 0 ? input.dim(1) : input.size();
   batch.push_back(size);
-  Tensor& output = context.Allocate(0, std::move(batch));
+  Tensor& output = context.SetOutput(0, Tensor::Zeros(weights.dtype(), std::move(batch)));
 
   const Indices values(input);
-  Tensor bins(DType::kInt64, {values.size()});
-  for (int64_t first = 0, row = 0; first < values.size(); first += row_length, ++row) {
-    for (int64_t i = first; i < first + row_length; ++i) {
-      THAW_REQUIRE(values[i] >= 0, "cannot count the negative value ", values[i]);
-      bins.data<int64_t>()[i] = values[i] < size ? row * size + values[i] : -1;
+  return Dispatch<kIndices | kWideFloats>(output.dtype(), [&]<typename T>() {
+    const T* weight = weights.size() > 0 ? weights.data<T>() : nullptr;
+    T* bins = output.data<T>();
+    for (int64_t first = 0; first < values.size(); first += row_length, bins += size) {
+      for (int64_t i = first; i < first + row_length; ++i) {
+        const int64_t bin = values[i];
+        THAW_REQUIRE(bin >= 0, "cannot count the negative value ", values[i]);
+        if (bin >= size) continue;
+        bins[bin] = only_presence ? 1 : bins[bin] + (weight != nullptr ? weight[i] : 1);
+      }
     }
-  }
-  RowFolding folding{.fold = only_presence ? RowFold::kMax : RowFold::kSum,
-                     .targets = bins.values<int64_t>(),
-                     .initial = Tensor::Zeros(output.dtype(), {})};
-  if (weights.size() > 0 && !only_presence)
-    return FoldRows(folding, weights, output, context.pool());
-
-  const Tensor zeros = Tensor::Zeros(DType::kInt64, bins.shape());
-  folding.sources = zeros.data<int64_t>();
-  const Tensor one = Convert(Tensor::Scalar<int32_t>(1), output.dtype());
-  return FoldRows(folding, one, output, context.pool());
+    return OkStatus();
+  });
 }
 
 Status BincountShape(ShapeContext& context) {

@@ -1,12 +1,15 @@
 #include "kernels/segment/fold_rows.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/dispatch.h"
 #include "core/widening.h"
 
 namespace thaw::impl {
 namespace {
+
+constexpr int64_t kBlockSteps = 1024;
 
 // Embedding tables are far larger than the cache and are read in random order.
 constexpr int64_t kPrefetchSteps = 8;
@@ -18,7 +21,9 @@ constexpr int64_t kLeastSharedRowSize = 16;
 
 // The rows of the result that one thread owns.
 struct OwnedRows {
-  bool contains(int64_t row) const { return row >= first && row < last; }
+  bool contains(int64_t row) const {
+    return static_cast<uint64_t>(row - first) < static_cast<uint64_t>(last - first);
+  }
 
   int64_t first;
   int64_t last;
@@ -30,24 +35,45 @@ void PrefetchRow(const void* row, int64_t bytes) {
   }
 }
 
+// Lists the owned steps of a block without a branch, which unsorted targets would defeat.
+int ListOwnedSteps(std::span<const int64_t> targets, int64_t first, OwnedRows owned,
+                   int64_t* steps) {
+  int count = 0;
+  for (int64_t step = first; step < std::min(first + kBlockSteps, std::ssize(targets)); ++step) {
+    steps[count] = step;
+    count += static_cast<int>(owned.contains(targets[step]));
+  }
+  return count;
+}
+
 template <typename T, typename Combine>
 void RunSteps(const RowFolding& folding, OwnedRows owned, const T* data, T* result,
               const Combine& combine) {
   const int64_t width = folding.row_size;
-  const int64_t steps = std::ssize(folding.targets);
-  const int64_t* targets = folding.targets.data();
+  const std::span<const int64_t> targets = folding.targets;
   const int64_t* sources = folding.sources;
   const T* weights = folding.weights.data<T>();
-  for (int64_t step = 0; step < steps; ++step) {
-    if (!owned.contains(targets[step])) continue;
-    if (sources != nullptr && step + kPrefetchSteps < steps) {
-      PrefetchRow(data + sources[step + kPrefetchSteps] * width, width * sizeof(T));
+  if (width == 1 && sources == nullptr && weights == nullptr) {
+    for (int64_t target : targets) {
+      if (owned.contains(target)) result[target] = combine(result[target], *data, T{1});
+      ++data;
     }
-    const T* __restrict from = data + (sources != nullptr ? sources[step] : step) * width;
-    T* __restrict to = result + targets[step] * width;
-    const T weight = weights != nullptr ? weights[step] : T{1};
+    return;
+  }
+  std::array<int64_t, kBlockSteps> steps;
+  for (int64_t first = 0; first < std::ssize(targets); first += kBlockSteps) {
+    const int count = ListOwnedSteps(targets, first, owned, steps.data());
+    for (int at = 0; at < count; ++at) {
+      if (sources != nullptr && at + kPrefetchSteps < count) {
+        PrefetchRow(data + sources[steps[at + kPrefetchSteps]] * width, width * sizeof(T));
+      }
+      const int64_t step = steps[at];
+      const T* __restrict from = data + (sources != nullptr ? sources[step] : step) * width;
+      T* __restrict to = result + targets[step] * width;
+      const T weight = weights != nullptr ? weights[step] : T{1};
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < width; ++i) to[i] = combine(to[i], from[i], weight);
+      for (int64_t i = 0; i < width; ++i) to[i] = combine(to[i], from[i], weight);
+    }
   }
 }
 

@@ -1,4 +1,4 @@
-// The one loop behind the segment ops, the bin counts and sparse arithmetic.
+// The one loop behind the segment ops and sparse arithmetic.
 #ifndef THAW_KERNELS_SEGMENT_FOLD_ROWS_H_
 #define THAW_KERNELS_SEGMENT_FOLD_ROWS_H_
 

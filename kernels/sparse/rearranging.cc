@@ -117,7 +117,7 @@ Status SparseSliceShape(ShapeContext& context) {
 
 Status SparseSlice(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const SparseTensor sparse, SparseTensor::FromInputs(context));
-  THAW_ASSIGN_OR_RETURN(const Shape start, ShapeFromTensor(context.input(3), "start"));
+  const Shape start = ToDims(context.input(3));  // May lie before the tensor.
   THAW_ASSIGN_OR_RETURN(const Shape size, ShapeFromTensor(context.input(4), "size"));
   const int rank = sparse.rank();
   THAW_REQUIRE(start.rank() == rank && size.rank() == rank, "start ", start, " and size ", size,

@@ -76,6 +76,11 @@ def test_slice(start, size):
     assert_equal(run_op("SparseSlice", *sparse(A), start, size), sparse(want))
 
 
+def test_slice_that_starts_before_the_tensor():
+    got = run_op("SparseSlice", *sparse(A), [-1, 0], [2, 4])
+    assert_equal(got, sparse(np.stack([0 * A[0], A[0]])))
+
+
 def test_add_drops_sums_below_the_threshold():
     assert run_op("SparseAdd", *sparse(A), *sparse(B), 0.0)[1].tolist() == [5, 0, 2, 6, 3, 0.5]
     assert_equal(run_op("SparseAdd", *sparse(A), *sparse(B), 0.5), sparse(A + B))
