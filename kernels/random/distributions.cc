@@ -84,7 +84,7 @@ Status UniformReals(KernelContext& context, const Philox& stream, Tensor& output
   });
 }
 
-// A truncated group may draw again, so it owns a word of the stream for each block of others.
+// A truncated group may have to draw again, so each starts far from the last.
 template <bool kTruncated>
 Status NormalReals(KernelContext& context, const Philox& stream, Tensor& output) {
   return Dispatch<kFloats>(output.dtype(), [&]<typename T>() {

@@ -40,18 +40,21 @@ class Multinomial final : public RandomKernel {
     const int64_t words_for_row = (count + 3) / 4 * 4 * 2;
     THAW_ASSIGN_OR_RETURN(const Philox stream,
                           TakeStream(context, rows * words_for_row * kBlocksPerOutput));
-    RandomWords words(stream);
-    Tensor scratch(DType::kDouble, {rows > 0 ? classes : 0});
-    const std::span<double> sums = scratch.values<double>();
-    for (int64_t row = 0; row < rows; ++row) {
-      ConvertElements(logits.dtype(), logits.Row(row).data<void>(), DType::kDouble, sums.data(),
-                      classes);
-      AccumulateWeights(sums);
-      for (int64_t& sample : samples.values<int64_t>().subspan(row * count, count)) {
-        sample =
-            std::ranges::upper_bound(sums, words.NextUnitDouble() * sums.back()) - sums.begin();
+    const auto draw_rows = [&](int64_t begin, int64_t end) {
+      RandomWords words(stream, /*skipped=*/2 * begin * count);
+      Tensor scratch(DType::kDouble, {classes});
+      const std::span<double> sums = scratch.values<double>();
+      for (int64_t row = begin; row < end; ++row) {
+        ConvertElements(logits.dtype(), logits.Row(row).data<void>(), DType::kDouble, sums.data(),
+                        classes);
+        AccumulateWeights(sums);
+        for (int64_t& sample : samples.values<int64_t>().subspan(row * count, count)) {
+          const double drawn = words.NextUnitDouble() * sums.back();
+          sample = std::ranges::upper_bound(sums, drawn) - sums.begin();
+        }
       }
-    }
+    };
+    context.pool().ParallelFor(rows, 30.0 * classes + 50.0 * count, draw_rows);
     context.SetOutput(0, Convert(samples, context.output_type(0)));
     return OkStatus();
   }

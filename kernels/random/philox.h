@@ -60,7 +60,10 @@ inline double UnitDouble(uint32_t high, uint32_t low) {
 // Reads a stream one word at a time.
 class RandomWords {
  public:
-  explicit RandomWords(const Philox& stream) : stream_(stream) {}
+  explicit RandomWords(const Philox& stream, uint64_t skipped = 0)
+      : stream_(stream), used_(skipped) {
+    if (used_ % block_.size() != 0) block_ = stream_.BlockAt(used_ / block_.size());
+  }
 
   uint32_t Next() {
     if (used_ % block_.size() == 0) block_ = stream_.BlockAt(used_ / block_.size());
@@ -78,7 +81,7 @@ class RandomWords {
  private:
   Philox stream_;
   PhiloxBlock block_ = {};
-  uint64_t used_ = 0;
+  uint64_t used_;
 };
 
 }  // namespace thaw::impl

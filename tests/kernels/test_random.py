@@ -104,12 +104,16 @@ def test_the_counter_carries_into_its_high_word():
     assert_array_equal(blocks(2, [2**64 - 1, 0])[1:], blocks(1, [0, 1]))
 
 
-def test_threads_do_not_change_the_numbers():
-    one, three = (
-        run_op("StatelessTruncatedNormal", [20001], SEED, options={"threads": n}) for n in (1, 3)
-    )
-    assert_array_equal(one, three)
-    assert 1.99 < abs(one).max() < 2
+@pytest.mark.parametrize(
+    ("op", "inputs"),
+    [("StatelessTruncatedNormal", [[20001]]), ("StatelessMultinomial", [np.zeros((7, 999)), 3])],
+)
+def test_threads_do_not_change_the_numbers(op, inputs):
+    assert_array_equal(*(run_op(op, *inputs, SEED, options={"threads": n}) for n in (1, 3)))
+
+
+def test_a_truncated_normal_stays_within_two_deviations():
+    assert 1.99 < abs(run_op("StatelessTruncatedNormal", [20001], SEED)).max() < 2
 
 
 def test_without_seeds_sessions_differ():
