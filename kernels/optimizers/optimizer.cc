@@ -43,7 +43,9 @@ StatusOr<Hyperparameters<T>> ReadHyperparameters(const KernelContext& context) {
     T* field = FindHyperparameter(settings, name);
     if (field == nullptr) continue;
     const Tensor& input = context.input(i);
-    THAW_REQUIRE(input.rank() == 0, name, " must be a scalar, but has shape ", input.shape());
+    // Old graphs have vectors of one element here.
+    THAW_REQUIRE(input.rank() <= 1 && input.size() == 1, name, " must be a scalar, but has shape ",
+                 input.shape());
     ConvertElements(input.dtype(), input.data<void>(), kDTypeOf<T>, field, 1);
   }
   return settings;

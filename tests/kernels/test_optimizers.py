@@ -147,6 +147,14 @@ def test_other_dtypes(op, dtype):
     check(op, dtype, (3, 301))
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint32", "int64"])
+def test_integers(dtype):
+    assert apply("ApplyGradientDescent", [[9, 7]], dtype, grad=[1, 3], alpha=2)[0].tolist() == [
+        7,
+        1,
+    ]
+
+
 def test_a_variable_large_enough_for_threads():
     check("ApplyAdam", "float32", (3, 5001))
 
