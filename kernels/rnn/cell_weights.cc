@@ -23,8 +23,7 @@ Status RequireInputShapes(const KernelContext& context, std::initializer_list<in
 
 MatrixView RowsOf(const Tensor& matrix, int64_t first, int64_t count) {
   const int64_t columns = matrix.shape().back();
-  const auto* data = matrix.data<float>();  // Null for a constant that was given up.
-  return MatrixView::Dense(data == nullptr ? data : data + first * columns, count, columns);
+  return MatrixView::Dense(matrix.data<float>() + first * columns, count, columns);
 }
 
 MatrixView AsMatrix(const Tensor& tensor) {
@@ -41,29 +40,21 @@ Tensor JoinColumns(const Tensor& x, const Tensor& h) {
   return joined;
 }
 
-void CellWeights::Pack(PrepareContext& context, int input, int64_t first_row, int64_t rows) {
-  packed_ = context.Derive<PackedMatrix>(input, Cat("cell rows ", first_row, "+", rows), [&] {
-    return PackedMatrix(RowsOf(*context.constant(input), first_row, rows), &context.pool());
-  });
+void CellWeights::PackIfConstant(PrepareContext& context, int input) {
+  const Tensor* weights = context.constant(input);
+  if (weights == nullptr || weights->rank() != 2) return;
+  packed_ = context.Derive<PackedMatrix>(
+      input, "cell", [&] { return PackedMatrix(AsMatrix(*weights), &context.pool()); });
   context.ReleaseConstant(input);
 }
 
-void CellWeights::PackIfConstant(PrepareContext& context, int input) {
-  const Tensor* weights = context.constant(input);
-  if (weights != nullptr && weights->rank() == 2) Pack(context, input, 0, weights->dim(0));
-}
-
-void CellWeights::Multiply(const MatrixView& a, const MatrixView& weights, const GemmOutput& c,
+void CellWeights::Multiply(const Tensor& a, const Tensor& weights, const GemmOutput& c,
                            ThreadPool& pool) const {
   if (packed_ != nullptr) {
-    Gemm(a, *packed_, c, &pool);
+    Gemm(AsMatrix(a), *packed_, c, &pool);
   } else {
-    Gemm(a, weights, c, &pool);
+    Gemm(AsMatrix(a), AsMatrix(weights), c, &pool);
   }
-}
-
-PackedMatrix CellWeights::Packed(const MatrixView& weights, ThreadPool& pool) const {
-  return packed_ != nullptr ? *packed_ : PackedMatrix(weights, &pool);
 }
 
 }  // namespace thaw::impl

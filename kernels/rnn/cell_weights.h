@@ -34,19 +34,15 @@ MatrixView AsMatrix(const Tensor& tensor);
 // [x, h], from two matrices with as many rows.
 Tensor JoinColumns(const Tensor& x, const Tensor& h);
 
-// Some rows of a weight matrix, packed ahead where the input that holds it is constant.
+// A weight matrix, packed ahead where the input that holds it is constant.
 class CellWeights {
  public:
-  // Packs the rows, and gives up the constant: the kernel must read it only through this class.
-  void Pack(PrepareContext& context, int input, int64_t first_row, int64_t rows);
-  // The same for a whole matrix. Does nothing unless the input is a constant one.
+  // Gives up the constant: the kernel must then read it only through this class.
   void PackIfConstant(PrepareContext& context, int input);
 
-  // c = a * weights. `weights` are the same rows, and are not read where they were packed.
-  void Multiply(const MatrixView& a, const MatrixView& weights, const GemmOutput& c,
+  // c = a * weights. The elements of `weights` are not read where they were packed.
+  void Multiply(const Tensor& a, const Tensor& weights, const GemmOutput& c,
                 ThreadPool& pool) const;
-  // For several products with the same weights.
-  PackedMatrix Packed(const MatrixView& weights, ThreadPool& pool) const;
 
  private:
   std::shared_ptr<const PackedMatrix> packed_;

@@ -51,7 +51,7 @@ class GruStep final : public Kernel {
     const auto layer = [&](const CellWeights& weights, int input, int bias, Activation::Curve curve,
                            float* result) {
       weights.Multiply(
-          AsMatrix(joined), AsMatrix(context.input(input)),
+          joined, context.input(input),
           {.data = result,
            .row_stride = context.input(bias).size(),
            .epilogue = {.bias = context.input(bias).data<float>(), .activation = {.curve = curve}}},

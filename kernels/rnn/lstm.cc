@@ -30,7 +30,7 @@ StatusOr<LstmCall> LstmKernel::ReadInputs(const KernelContext& context) const {
                 .old_state = input(kOldState),
                 .old_hidden = input(kOldHidden),
                 .weights = input(kWeights),
-                .bias = input(kBias).data<float>()};
+                .bias = input(kBias)};
   call.cell.units = units;
   if (has_peepholes_) {
     THAW_RETURN_IF_ERROR(RequireInputShapes(
@@ -48,27 +48,35 @@ StatusOr<LstmCall> LstmKernel::ReadInputs(const KernelContext& context) const {
   return call;
 }
 
-namespace {
-
-// Elements from `live` on are zero.
-LstmValues<float> AllocateLstmValues(KernelContext& context, const Shape& shape, int64_t live) {
-  const auto output = [&](int index) {
-    const std::span values = context.Allocate(index, shape).values<float>();
-    std::ranges::fill(values.subspan(live), 0.0F);
-    return values.data();
+LstmValues<float> SetLstmOutputs(KernelContext& context, Tensor hidden, int64_t live) {
+  const auto clear_rest = [&](Tensor& output) {
+    std::ranges::fill(output.values<float>().subspan(live), 0.0F);
+    return output.data<float>();
   };
-  return {output(0), output(1), output(2), output(3), output(4), output(5), output(6)};
+  Tensor& last = context.SetOutput(6, std::move(hidden));
+  const auto output = [&](int index) { return clear_rest(context.Allocate(index, last.shape())); };
+  return {output(0), output(1), output(2), output(3), output(4), output(5), clear_rest(last)};
 }
 
-void StepLstm(const LstmCall& call, const float* gates, const float* old_state,
-              const LstmValues<float>& values, ThreadPool& pool) {
+void StepLstmUnits(const LstmCall& call, int64_t first, int64_t count, const float* gates,
+                   const float* old_state, const LstmValues<float>& values, ThreadPool& pool) {
   constexpr int64_t kCyclesPerUnit = 6;
-  const int64_t units = call.cell.units;
-  pool.ParallelFor(call.sizes.batch, kCyclesPerUnit * units, [&](int64_t row, int64_t end) {
-    ApplyLstmGates(call.cell, end - row, gates + row * 4 * units, old_state + row * units,
-                   values + row * units);
+  LstmCell cell = call.cell;
+  cell.units = count;
+  if (cell.has_peepholes()) {
+    cell.input_peephole += first;
+    cell.forget_peephole += first;
+    cell.output_peephole += first;
+  }
+  pool.ParallelFor(call.sizes.batch, kCyclesPerUnit * count, [&](int64_t row, int64_t end) {
+    for (; row < end; ++row) {
+      const int64_t at = row * call.sizes.units + first;
+      ApplyLstmGates(cell, gates + row * 4 * count, old_state + at, values + at);
+    }
   });
 }
+
+namespace {
 
 class LstmStep final : public LstmKernel {
  public:
@@ -81,80 +89,23 @@ class LstmStep final : public LstmKernel {
 
   Status Run(KernelContext& context) const override {
     THAW_ASSIGN_OR_RETURN(const LstmCall call, ReadInputs(context));
-    const LstmValues<float> values =
-        AllocateLstmValues(context, call.old_state.shape(), call.old_state.size());
+    const LstmValues<float> values = SetLstmOutputs(
+        context, Tensor(DType::kFloat, call.old_state.shape()), call.old_state.size());
     if (call.live_steps == 0) return OkStatus();
     const Tensor joined = JoinColumns(call.x, call.old_hidden);
     Tensor gates(DType::kFloat, {call.sizes.batch, 4 * call.sizes.units});
-    weights_.Multiply(
-        AsMatrix(joined), AsMatrix(call.weights),
-        {.data = gates.data<float>(), .row_stride = gates.dim(1), .epilogue = {.bias = call.bias}},
-        context.pool());
-    StepLstm(call, gates.data<float>(), call.old_state.data<float>(), values, context.pool());
+    weights_.Multiply(joined, call.weights,
+                      {.data = gates.data<float>(),
+                       .row_stride = gates.dim(1),
+                       .epilogue = {.bias = call.bias.data<float>()}},
+                      context.pool());
+    StepLstmUnits(call, 0, call.sizes.units, gates.data<float>(), call.old_state.data<float>(),
+                  values, context.pool());
     return OkStatus();
   }
 
  private:
   CellWeights weights_;
-};
-
-// Only the product with the hidden state has to wait for the step before. The one with the
-// inputs runs for many steps at once, so that its half of the weights is read only once.
-class LstmSequence final : public LstmKernel {
- public:
-  using LstmKernel::LstmKernel;
-
-  Status Prepare(PrepareContext& context) override {
-    THAW_RETURN_IF_ERROR(LstmKernel::Prepare(context));
-    const int index = InputIndex(kWeights);
-    const Tensor* weights = context.constant(index);
-    if (weights == nullptr || weights->rank() != 2) return OkStatus();
-    const int64_t units = weights->dim(1) / 4;
-    const int64_t inputs = weights->dim(0) - units;
-    if (inputs < 0) return OkStatus();  // Run says what is wrong.
-    input_weights_.Pack(context, index, 0, inputs);
-    recurrent_weights_.Pack(context, index, inputs, units);
-    return OkStatus();
-  }
-
-  Status Run(KernelContext& context) const override {
-    THAW_ASSIGN_OR_RETURN(const LstmCall call, ReadInputs(context));
-    const auto [steps, batch, inputs, units] = call.sizes;
-    const LstmValues<float> values =
-        AllocateLstmValues(context, {steps, batch, units}, call.live_steps * batch * units);
-    if (call.live_steps == 0) return OkStatus();
-
-    ThreadPool& pool = context.pool();
-    const PackedMatrix recurrent =
-        recurrent_weights_.Packed(RowsOf(call.weights, inputs, units), pool);
-    const int64_t stretch = std::clamp<int64_t>(kRowsAhead / batch, 1, call.live_steps);
-    Tensor gates(DType::kFloat, {stretch, batch, 4 * units});
-    const auto* state = call.old_state.data<float>();
-    const auto* hidden = call.old_hidden.data<float>();
-    for (int64_t step = 0; step < call.live_steps; ++step) {
-      float* step_gates = gates.data<float>() + step % stretch * batch * 4 * units;
-      if (step % stretch == 0) {
-        input_weights_.Multiply(
-            RowsOf(call.x, step * batch, std::min(stretch, call.live_steps - step) * batch),
-            RowsOf(call.weights, 0, inputs),
-            {.data = step_gates, .row_stride = 4 * units, .epilogue = {.bias = call.bias}}, pool);
-      }
-      Gemm(MatrixView::Dense(hidden, batch, units), recurrent,
-           {.data = step_gates, .row_stride = 4 * units, .accumulate = true}, &pool);
-      const LstmValues<float> step_values = values + step * batch * units;
-      StepLstm(call, step_gates, state, step_values, pool);
-      state = step_values.state;
-      hidden = step_values.hidden;
-    }
-    return OkStatus();
-  }
-
- private:
-  // Enough for the input product to reach its full speed; more would only take memory.
-  static constexpr int64_t kRowsAhead = 512;
-
-  CellWeights input_weights_;
-  CellWeights recurrent_weights_;
 };
 
 Status LstmShape(ShapeContext& context) {
@@ -171,19 +122,17 @@ Status LstmShape(ShapeContext& context) {
 
 }  // namespace
 
-void RegisterLstmOps(Registry& registry) {
-  constexpr std::string_view kFirstVersion = "forget_bias: float = 1; cell_clip: float = 3";
-  const auto declare = [&](std::string_view head, std::string_view attrs) {
-    OpBuilder op = registry.Op(Cat(head, kLstmInputs, ") -> (", kLstmInnerValues, ", h: T)"));
-    op.Attrs(attrs).Attrs("use_peephole: bool = false; T: {half, float}");
-    op.Shape(LstmShape).ComputeAs("T", WidenHalves);
-    return op;
-  };
-  declare("LSTMBlockCell(", kFirstVersion).Kernel<LstmStep>(GateOrder::kCandidateThenForget);
-  declare("BlockLSTM(seq_len_max: int64, ", kFirstVersion)
-      .Kernel<LstmSequence>(GateOrder::kCandidateThenForget);
-  declare("BlockLSTMV2(seq_len_max: int64, ", "cell_clip: float = 0")
-      .Kernel<LstmSequence>(GateOrder::kForgetThenCandidate);
+OpBuilder DeclareLstm(Registry& registry, std::string_view head) {
+  OpBuilder op = registry.Op(Cat(head, kLstmInputs, ") -> (", kLstmInnerValues, ", h: T)"));
+  op.Attrs("use_peephole: bool = false; T: {half, float}");
+  op.Shape(LstmShape).ComputeAs("T", WidenHalves);
+  return op;
+}
+
+void RegisterLstmStepOps(Registry& registry) {
+  DeclareLstm(registry, "LSTMBlockCell(")
+      .Attrs(kFirstLstmAttrs)
+      .Kernel<LstmStep>(GateOrder::kCandidateThenForget);
 }
 
 }  // namespace thaw::impl

@@ -14,6 +14,7 @@ inline constexpr std::string_view kLstmInputs =
     "x: T, cs_prev: T, h_prev: T, w: T, wci: T, wcf: T, wco: T, b: T";
 // In the order of LstmValues, without the last, h.
 inline constexpr std::string_view kLstmInnerValues = "i: T, cs: T, f: T, o: T, ci: T, co: T";
+inline constexpr std::string_view kFirstLstmAttrs = "forget_bias: float = 1; cell_clip: float = 3";
 
 // One run's checked inputs.
 struct LstmCall {
@@ -24,7 +25,7 @@ struct LstmCall {
   const Tensor& old_state;
   const Tensor& old_hidden;
   const Tensor& weights;  // [inputs + units, 4 * units]
-  const float* bias = nullptr;
+  const Tensor& bias;
 };
 
 class LstmKernel : public Kernel {
@@ -45,6 +46,17 @@ class LstmKernel : public Kernel {
   bool is_sequence_ = false;
   bool has_peepholes_ = false;
 };
+
+// A forward op, still without its kernel. `head` is what comes before kLstmInputs.
+OpBuilder DeclareLstm(Registry& registry, std::string_view head);
+
+// Makes `hidden` the last output, and allocates the others alike. Elements from `live` on are zero.
+LstmValues<float> SetLstmOutputs(KernelContext& context, Tensor hidden, int64_t live);
+
+// Finishes one step for units [first, first + count), whose `gates` are [batch, 4 * count].
+// `old_state` and `values` are those of all the units.
+void StepLstmUnits(const LstmCall& call, int64_t first, int64_t count, const float* gates,
+                   const float* old_state, const LstmValues<float>& values, ThreadPool& pool);
 
 }  // namespace thaw::impl
 

@@ -4,7 +4,8 @@ namespace thaw::impl {
 
 void RegisterRnnOps(Registry& registry) {
   RegisterGruOps(registry);
-  RegisterLstmOps(registry);
+  RegisterLstmStepOps(registry);
+  RegisterLstmSequenceOps(registry);
   RegisterLstmBackwardOps(registry);
 }
 

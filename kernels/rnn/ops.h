@@ -9,7 +9,8 @@ void RegisterRnnOps(Registry& registry);
 
 // Its parts.
 void RegisterGruOps(Registry& registry);
-void RegisterLstmOps(Registry& registry);
+void RegisterLstmStepOps(Registry& registry);
+void RegisterLstmSequenceOps(Registry& registry);
 void RegisterLstmBackwardOps(Registry& registry);
 
 }  // namespace thaw::impl

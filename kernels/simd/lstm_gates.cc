@@ -56,18 +56,15 @@ struct UnitVector {
 
 }  // namespace
 
-void ApplyLstmGatesOnTarget(const LstmCell& shared_cell, int64_t rows, const float* gates,
-                            const float* old_state, const LstmValues<float>& values) {
-  const LstmCell cell = shared_cell;  // A copy, which the stores below cannot alias.
+// Takes copies, which its stores cannot alias.
+void ApplyLstmGatesOnTarget(const LstmCell cell, const float* gates, const float* old_state,
+                            const LstmValues<float> to) {
   const auto lanes = static_cast<int64_t>(hn::Lanes(hn::ScalableTag<float>()));
-  for (int64_t row = 0; row < rows; ++row, gates += 4 * cell.units, old_state += cell.units) {
-    const LstmValues<float> to = values + row * cell.units;
-    int64_t at = 0;
-    for (; at + lanes <= cell.units; at += lanes) {
-      UnitVector<true>{at, lanes}.Step(cell, gates, old_state, to);
-    }
-    if (at < cell.units) UnitVector<false>{at, cell.units - at}.Step(cell, gates, old_state, to);
+  int64_t at = 0;
+  for (; at + lanes <= cell.units; at += lanes) {
+    UnitVector<true>{at, lanes}.Step(cell, gates, old_state, to);
   }
+  if (at < cell.units) UnitVector<false>{at, cell.units - at}.Step(cell, gates, old_state, to);
 }
 
 }  // namespace thaw::impl::HWY_NAMESPACE
@@ -78,9 +75,9 @@ namespace thaw::impl {
 
 HWY_EXPORT(ApplyLstmGatesOnTarget);
 
-void ApplyLstmGates(const LstmCell& cell, int64_t rows, const float* gates, const float* old_state,
+void ApplyLstmGates(const LstmCell& cell, const float* gates, const float* old_state,
                     const LstmValues<float>& values) {
-  HWY_DYNAMIC_DISPATCH(ApplyLstmGatesOnTarget)(cell, rows, gates, old_state, values);
+  HWY_DYNAMIC_DISPATCH(ApplyLstmGatesOnTarget)(cell, gates, old_state, values);
 }
 
 }  // namespace thaw::impl

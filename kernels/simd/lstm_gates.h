@@ -27,7 +27,7 @@ struct LstmCell {
   const float* output_peephole = nullptr;
 };
 
-// What one step computes, each [rows, units]. Training needs them all.
+// What one step computes for each unit. Training needs them all.
 template <typename Float>
 struct LstmValues {
   LstmValues operator+(int64_t n) const {
@@ -44,8 +44,8 @@ struct LstmValues {
   Float* hidden;
 };
 
-// `gates` is [rows, 4 * units], with the bias added.
-void ApplyLstmGates(const LstmCell& cell, int64_t rows, const float* gates, const float* old_state,
+// Steps one row of a batch. `gates` has the bias added.
+void ApplyLstmGates(const LstmCell& cell, const float* gates, const float* old_state,
                     const LstmValues<float>& values);
 
 }  // namespace thaw::impl

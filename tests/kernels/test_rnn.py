@@ -66,6 +66,14 @@ def test_lstm(length, sizes, use_peephole, constants):
     assert_near(np.array(got), lstm(1, inputs, **attrs)[:, 0])
 
 
+@pytest.mark.parametrize("steps, batch", [(5, 1), (4, 3)])
+def test_lstm_with_so_many_units_that_they_are_cut_into_blocks(steps, batch):
+    inputs = lstm_inputs(steps, batch, 3, 1259)
+    inputs[3] /= 16
+    got = run_op("BlockLSTMV2", steps, *inputs, use_peephole=True)
+    assert_near(np.array(got), lstm(steps, inputs, "ifco", use_peephole=True))
+
+
 def test_lstm_in_half_precision():
     inputs = [a.astype(np.float16) for a in lstm_inputs(2, 2, 3, 4)]
     got = np.array(run_op("BlockLSTMV2", 2, *inputs))
