@@ -93,7 +93,7 @@ class RunCommand : public Subcommand {
 
     if (!checkpoint_.empty()) THAW_RETURN_IF_ERROR(RestoreCheckpoint(*session, checkpoint_));
     // An initialiser that fails matters only if this run needs what it was to set.
-    const Status initialized = Initialize(*session);
+    const Status initialized = Initialize(*session, job.request);
     std::vector<Tensor> results;
     const Status ran = session->Run(**callable, feeds, results);
     if (absl::IsFailedPrecondition(ran) && !initialized.ok()) {
@@ -162,9 +162,9 @@ class RunCommand : public Subcommand {
     return OkStatus();
   }
 
-  Status Initialize(Session& session) const {
+  Status Initialize(Session& session, const Request& request) const {
     if (!session.model().checkpoint.empty()) return OkStatus();  // A SavedModel has done so.
-    THAW_RETURN_IF_ERROR(RunInitializers(session));
+    THAW_RETURN_IF_ERROR(RunInitializers(session, request));
     THAW_ASSIGN_OR_RETURN(const WeightSize variables, SizeOfVariables(session.model()));
     if (checkpoint_.empty() && variables.tensors > 0) {
       PrintNote("no --checkpoint, so the variables have their initial values");
