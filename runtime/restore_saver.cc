@@ -76,6 +76,8 @@ class SaverReader {
 
   void Visit(const SaverScope& scope, const NodeDef& node) {
     if (IsAssignNode(node)) {
+      const NodeDef* target = TraceInput(&scope, &node, 0).node;
+      if (target != nullptr && target->op == "Const") return;  // A variable that was frozen.
       const std::optional<SaverLayout::Binding> binding = BindingOf(scope, node);
       if (binding) layout_.bindings.push_back(*binding);
       layout_.does_more |= !binding;

@@ -162,7 +162,8 @@ def test_lists_every_problem_and_changes_nothing():
 
 def test_a_frozen_graph_has_nothing_to_restore():
     g = GraphBuilder()
-    g.const(1)
+    frozen = g.const(ramp(2, 3))
+    add_saver(g, frozen, b"float32")
     with raises("FAILED_PRECONDITION", "frozen"):
         g.session().restore(V2)
 
