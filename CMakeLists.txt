@@ -20,6 +20,7 @@ add_subdirectory(kernels)
 add_subdirectory(runtime)
 add_subdirectory(api)
 add_subdirectory(python_stub)
+add_subdirectory(examples/digits)
 add_subdirectory(tools)
 
 if(THAW_BUILD_TESTS)
