@@ -1,0 +1,1 @@
+thaw_tests(core thaw_core)

@@ -1,0 +1,1 @@
+thaw_tests(graph thaw_graph)
