@@ -4,6 +4,7 @@
 
 #include "core/convert.h"        // IWYU pragma: export
 #include "core/dispatch.h"       // IWYU pragma: export
+#include "core/gradient.h"       // IWYU pragma: export
 #include "core/kernel.h"         // IWYU pragma: export
 #include "core/registry.h"       // IWYU pragma: export
 #include "core/shape_context.h"  // IWYU pragma: export

@@ -12,7 +12,9 @@
 
 namespace thaw::impl {
 
+class GradientContext;
 class ShapeContext;
+using GradientFunction = Status (*)(GradientContext&);
 using ShapeFunction = Status (*)(ShapeContext&);
 
 // Passes go by these, never by lists of op names. An op with none is a pure function.
@@ -72,6 +74,7 @@ struct OpSchema {
   std::vector<AttrSchema> attrs;
   OpTraits traits = kPure;
   ShapeFunction shape_function = nullptr;
+  GradientFunction gradient = nullptr;
 };
 
 // Where the tensors of one argument stand among all the inputs, or all the outputs.

@@ -135,6 +135,11 @@ OpBuilder& OpBuilder::Shape(ShapeFunction function) {
   return *this;
 }
 
+OpBuilder& OpBuilder::Gradient(GradientFunction function) {
+  op_.gradient = function;
+  return *this;
+}
+
 OpBuilder& OpBuilder::Kernel(KernelFunction function) { return Kernel<FunctionKernel>(function); }
 
 OpBuilder& OpBuilder::KernelFrom(KernelFactory factory) {

@@ -92,6 +92,7 @@ class OpBuilder {
   OpBuilder& Attrs(std::string_view attrs);
   OpBuilder& Traits(OpTraits traits);
   OpBuilder& Shape(ShapeFunction function);
+  OpBuilder& Gradient(GradientFunction function);
 
   // For a kernel with nothing to prepare.
   OpBuilder& Kernel(KernelFunction function);
