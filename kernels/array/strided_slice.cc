@@ -227,6 +227,7 @@ StatusOr<StridedView> ResolveSlice(const Shape& shape, const Tensor& begin, cons
 Status AssignSlice(Tensor& target, const StridedView& slice, const Tensor& value,
                    ThreadPool& pool) {
   THAW_REQUIRE(value.dtype() == target.dtype(), "cannot assign ", value, " to a slice of ", target);
+  if (slice.shape.num_elements() == 0) return OkStatus();
   Shape shape = value.shape();
   while (shape.rank() > slice.shape.rank() && shape[0] == 1) shape.Erase(0);
   THAW_ASSIGN_OR_RETURN(const StridedView source, StridedView::Broadcast(shape, slice.shape));

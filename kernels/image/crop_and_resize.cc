@@ -174,8 +174,7 @@ Status CropAndResizeGradImage(KernelContext& context) {
   Tensor& sums = context.SetOutput(0, Tensor::Zeros(context.output_type(0), shape));
   if (sums.size() == 0) return OkStatus();
   for (int64_t box = 0; box < boxes.crops.batch; ++box) {
-    SpreadGradient(context.input(0).data<float>() + box * boxes.crops.image_size(),
-                   CropFilter(boxes.Rows(box), boxes.method),
+    SpreadGradient(context.input(0).Row(box), CropFilter(boxes.Rows(box), boxes.method),
                    CropFilter(boxes.Columns(box), boxes.method), sums, boxes.image_of[box]);
   }
   return OkStatus();

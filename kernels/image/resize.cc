@@ -182,10 +182,13 @@ Status ResizeByFilterGrad(KernelContext& context) {
   if (sums.size() == 0) return OkStatus();
   const AxisFilter rows = (resize.vertical().*kMethod)();
   const AxisFilter columns = (resize.horizontal().*kMethod)();
-  const int64_t image_size = resize.output.image_size();
-  context.pool().ParallelFor(sums.dim(0), 8.0 * image_size, [&](int64_t first, int64_t last) {
+  // TensorFlow forms the bicubic products in the output's precision, and the bilinear ones in
+  // float.
+  const Tensor terms = kMethod == &ResizeAxis::Cubic ? Convert(grads, sums.dtype()) : grads;
+  const double cost = 8.0 * resize.output.image_size();
+  context.pool().ParallelFor(sums.dim(0), cost, [&](int64_t first, int64_t last) {
     for (int64_t image = first; image < last; ++image) {
-      SpreadGradient(grads.data<float>() + image * image_size, rows, columns, sums, image);
+      SpreadGradient(terms.Row(image), rows, columns, sums, image);
     }
   });
   return OkStatus();

@@ -17,7 +17,8 @@ float CubicWeight(double a, double x) {
 
 ResizeAxis::ResizeAxis(int64_t input_size, int64_t output_size, PixelGrid grid)
     : input_size_(input_size), output_size_(output_size), grid_(grid) {
-  const int64_t inset = grid == PixelGrid::kCorners && output_size > 1 ? 1 : 0;
+  const int64_t inset =
+      grid == PixelGrid::kCorners && std::min(input_size, output_size) > 1 ? 1 : 0;
   scale_ = static_cast<float>(input_size - inset) / static_cast<float>(output_size - inset);
 }
 

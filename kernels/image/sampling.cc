@@ -8,8 +8,8 @@
 namespace thaw::impl {
 namespace {
 
-template <typename T>
-void SpreadPixels(const float* grads, const AxisFilter& rows, const AxisFilter& columns,
+template <typename Gradient, typename T>
+void SpreadPixels(const Gradient* grads, const AxisFilter& rows, const AxisFilter& columns,
                   int64_t width, int64_t channels, T* sums) {
   for (int64_t y = 0; y < rows.size(); ++y) {
     for (int64_t x = 0; x < columns.size(); ++x, grads += channels) {
@@ -63,14 +63,15 @@ void AxisFilter::AddTaps(const LinearSample& sample) {
   AddTap(sample.upper, sample.fraction);
 }
 
-void SpreadGradient(const float* grads, const AxisFilter& rows, const AxisFilter& columns,
+void SpreadGradient(const Tensor& grads, const AxisFilter& rows, const AxisFilter& columns,
                     Tensor& sums, int64_t target) {
-  const int64_t offset = target * sums.shape().Product(1, 4);
-  if (sums.dtype() == DType::kDouble) {
-    SpreadPixels(grads, rows, columns, sums.dim(2), sums.dim(3), sums.data<double>() + offset);
-  } else {
-    SpreadPixels(grads, rows, columns, sums.dim(2), sums.dim(3), sums.data<float>() + offset);
-  }
+  Tensor image = sums.Row(target);
+  const auto spread = [&](const auto* from, auto* to) {
+    SpreadPixels(from, rows, columns, image.dim(1), image.dim(2), to);
+  };
+  if (sums.dtype() == DType::kFloat) return spread(grads.data<float>(), image.data<float>());
+  if (grads.dtype() == DType::kFloat) return spread(grads.data<float>(), image.data<double>());
+  spread(grads.data<double>(), image.data<double>());
 }
 
 }  // namespace thaw::impl

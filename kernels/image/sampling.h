@@ -67,9 +67,9 @@ class AxisFilter {
   std::vector<int64_t> bounds_ = {0};
 };
 
-// Adds each pixel of one image of `grads` to the pixels of image `target` of `sums` that it was
-// made from. `sums` is float or double.
-void SpreadGradient(const float* grads, const AxisFilter& rows, const AxisFilter& columns,
+// Adds each pixel of the image `grads` to the pixels of image `target` of `sums` that it was made
+// from. Both are float or double, and `sums` is at least as wide.
+void SpreadGradient(const Tensor& grads, const AxisFilter& rows, const AxisFilter& columns,
                     Tensor& sums, int64_t target);
 
 }  // namespace thaw::impl
