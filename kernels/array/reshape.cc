@@ -7,18 +7,19 @@
 namespace thaw::impl {
 
 Status CompleteSizes(const Shape& input, Shape& sizes) {
+  const std::span<const int64_t> given(sizes);  // A Shape would print negative sizes as "?".
   int free_axis = -1;
   bool has_zero = false;
   int64_t product = 1;
   for (int axis = 0; axis < sizes.rank(); ++axis) {
     if (sizes[axis] == -1) {
-      THAW_REQUIRE(free_axis < 0, "only one size may be -1, but the shape is ", sizes);
+      THAW_REQUIRE(free_axis < 0, "only one size may be -1, but the shape is ", given);
       free_axis = axis;
     } else if (sizes[axis] == 0) {
       has_zero = true;
     } else {
-      THAW_REQUIRE(sizes[axis] > 0, "shape ", sizes, " has a negative size");
-      THAW_REQUIRE(!__builtin_mul_overflow(product, sizes[axis], &product), "shape ", sizes,
+      THAW_REQUIRE(sizes[axis] > 0, "shape ", given, " has a negative size");
+      THAW_REQUIRE(!__builtin_mul_overflow(product, sizes[axis], &product), "shape ", given,
                    " has too many elements");
     }
   }
@@ -31,7 +32,7 @@ Status CompleteSizes(const Shape& input, Shape& sizes) {
     free_size = counted.num_elements() / product;
   }
   THAW_REQUIRE((has_zero ? 0 : product * free_size) == count, "cannot reshape ", input, ", with ",
-               Count(count, "element"), ", to ", sizes);
+               Count(count, "element"), ", to ", given);
   if (free_axis >= 0) sizes[free_axis] = free_size;
   return OkStatus();
 }

@@ -97,7 +97,7 @@ StatusOr<Shape> ReadSplitLengths(const Tensor& size_splits, int pieces, int64_t 
       continue;
     }
     THAW_REQUIRE(length >= 0 && length <= rest, "cannot split an axis of size ", total, " into ",
-                 lengths);
+                 std::span<const int64_t>(lengths));
     rest -= length;
   }
   if (free_length != nullptr) *free_length = std::exchange(rest, 0);

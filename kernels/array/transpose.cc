@@ -15,7 +15,7 @@ StatusOr<Shape> ReadPermutation(const Tensor& tensor, int rank) {
   Shape uses = Shape::Filled(rank, 0);
   for (int64_t& axis : perm) {
     THAW_ASSIGN_OR_RETURN(axis, NormalizeAxis(axis, rank));
-    THAW_REQUIRE(uses[axis]++ == 0, "perm ", ToDims(tensor), " names axis ", axis, " twice");
+    THAW_REQUIRE(uses[axis]++ == 0, "perm names axis ", axis, " twice");
   }
   return perm;
 }

@@ -42,7 +42,8 @@ StatusOr<Tensor> CropToWindow(const Tensor& image, const Tensor& window, ThreadP
   for (int axis = 0; axis < 2; ++axis) {
     THAW_REQUIRE(
         box[axis] >= 0 && box[axis + 2] > 0 && box[axis] + box[axis + 2] <= image.dim(axis),
-        "crop_window ", box, " is not inside an image of shape ", image.shape());
+        "crop_window ", window.values<int32_t>(), " is not inside an image of shape ",
+        image.shape());
     view.Narrow(axis, box[axis], box[axis + 2]);
   }
   return ReadView(image, view, pool);

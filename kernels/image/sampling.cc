@@ -36,8 +36,8 @@ StatusOr<ImageSizes> ImageSizes::ResizedTo(const Tensor& size, std::string_view 
   THAW_REQUIRE(size.shape() == Shape({2}), what, " must be a vector of length 2, but has shape ",
                size.shape());
   const ImageSizes resized{batch, IntAt(size, 0), IntAt(size, 1), channels};
-  THAW_REQUIRE(resized.height > 0 && resized.width > 0, what, " ", ToDims(size),
-               " must be positive");
+  THAW_REQUIRE(resized.height > 0 && resized.width > 0, what, " is ", resized.height, " by ",
+               resized.width, ", but must be positive");
   return resized;
 }
 
