@@ -1,5 +1,7 @@
 #include "graph/passes/optimize.h"
 
+#include "graph/passes/fold_batch_norm.h"
+#include "graph/passes/fuse_products.h"
 #include "graph/passes/simplify.h"
 
 namespace thaw::impl {
@@ -10,6 +12,8 @@ StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& ev
   std::vector<FrozenVariable> frozen = FreezeVariables(graph, evaluator.state, changing);
   if (!frozen.empty()) THAW_RETURN_IF_ERROR(Simplify(graph, evaluator));
   THAW_RETURN_IF_ERROR(DropIdleControls(graph));
+  THAW_RETURN_IF_ERROR(FoldBatchNorm(graph));
+  THAW_RETURN_IF_ERROR(FuseProducts(graph));
   return frozen;
 }
 

@@ -119,7 +119,13 @@ void ConvolveFloatsDepthwise(const Tensor& input, const float* filter, int64_t o
   const Activation clamp = is_simple ? epilogue.activation : Activation();
   const int64_t row_size = width.output * output_channels;
   const auto convolve_rows = [&](int64_t begin, int64_t end) {
+    Tensor residual;  // A copy of one row, as it may lie where that row is about to be written.
+    if (epilogue.residual != nullptr) residual = Tensor(DType::kFloat, {row_size});
     for (int64_t row = begin; row < end; ++row) {
+      float* line = output + row * row_size;
+      if (residual.has_value()) {
+        std::copy_n(epilogue.residual + row * row_size, row_size, residual.data<float>());
+      }
       const int64_t first_pixel = row / height.output * window.input_pixels();
       ConvolveRowDepthwise({.channels = output_channels,
                             .input = image.data<float>() + first_pixel * output_channels,
@@ -131,13 +137,13 @@ void ConvolveFloatsDepthwise(const Tensor& input, const float* filter, int64_t o
                             .bias = epilogue.bias,
                             .low = clamp.low,
                             .high = clamp.high,
-                            .output = output + row * row_size},
+                            .output = line},
                            window, row % height.output);
-      if (is_simple) continue;
-      ApplyEpilogue(
-          {.residual = epilogue.residual == nullptr ? nullptr : epilogue.residual + row * row_size,
-           .activation = epilogue.activation},
-          output + row * row_size, 1, row_size);
+      if (!is_simple) {
+        ApplyEpilogue({.residual = residual.has_value() ? residual.data<float>() : nullptr,
+                       .activation = epilogue.activation},
+                      line, 1, row_size);
+      }
     }
   };
   pool.ParallelFor(window.batch * height.output, row_size * window.taps() / 12.0, convolve_rows);

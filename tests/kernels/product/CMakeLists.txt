@@ -1,0 +1,1 @@
+thaw_tests(product thaw_product_ops)
