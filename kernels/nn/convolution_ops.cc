@@ -24,7 +24,7 @@ class WindowedConvolution : public Kernel {
  public:
   explicit WindowedConvolution(ConvolutionKind kind) : kind_(kind) {}
 
-  Status Prepare(PrepareContext& context) final {
+  Status Prepare(PrepareContext& context) override {
     THAW_ASSIGN_OR_RETURN(
         attrs_, WindowAttrs::Parse(context.attrs(), kind_ == ConvolutionKind::kVolume ? 3 : 2));
     return OkStatus();
@@ -92,6 +92,16 @@ class InputBackprop final : public WindowedConvolution {
  public:
   using WindowedConvolution::WindowedConvolution;
 
+  Status Prepare(PrepareContext& context) override {
+    THAW_RETURN_IF_ERROR(WindowedConvolution::Prepare(context));
+    if (context.constant(1) != nullptr && context.constant(1)->dtype() == DType::kFloat) {
+      parts_ = context.Derive<FilterParts>(
+          1, Cat(context.constant(1)->shape(), attrs().strides, attrs().dilations),
+          [] { return FilterParts(); });
+    }
+    return OkStatus();
+  }
+
   Status Run(KernelContext& context) const override {
     const Tensor& filter = context.input(1);
     THAW_ASSIGN_OR_RETURN(Shape shape, ShapeGivenBy(context, 0));
@@ -102,11 +112,14 @@ class InputBackprop final : public WindowedConvolution {
       context.SetOutput(0, Tensor::Zeros(filter.dtype(), shape));
       return OkStatus();
     }
-    const Tensor result = ConvolutionInputGradient(filter.Reshaped(geometry.filter), grads,
-                                                   geometry.window, context.pool());
+    const Tensor result = ConvolutionInputGradient(filter.Reshaped(geometry.filter), parts_.get(),
+                                                   grads, geometry.window, context.pool());
     context.SetOutput(0, attrs().FromChannelsLast(result, context.pool()));
     return OkStatus();
   }
+
+ private:
+  std::shared_ptr<const FilterParts> parts_;
 };
 
 class FilterBackprop final : public WindowedConvolution {

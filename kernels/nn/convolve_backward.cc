@@ -17,6 +17,8 @@ struct FilterGroups {
         count(window.channels / inputs),
         outputs(filter.back() / count) {}
 
+  bool is_depthwise() const { return inputs == 1 && count > 1; }
+
   int64_t inputs;  // Channels, in each group.
   int64_t count;
   int64_t outputs;
@@ -92,13 +94,21 @@ Tensor ReversedFilter(const Tensor& filter, const Window& forward, const Phase& 
   return reversed;
 }
 
-Tensor PhaseGradient(const Tensor& filter, const Tensor& grads, const Window& forward,
-                     const Phase& phase, ThreadPool& pool) {
+Tensor PhaseGradient(const Tensor& filter, const FilterParts* parts, const Tensor& grads,
+                     const Window& forward, const Phase& phase, ThreadPool& pool) {
   const Window window = {.spatial_rank = forward.spatial_rank,
                          .batch = forward.batch,
                          .channels = grads.shape().back(),
                          .axes = {phase[0].axis, phase[1].axis, phase[2].axis}};
-  return Convolve(grads, ReversedFilter(filter, forward, phase, pool), window, pool);
+  const auto reverse = [&] { return ReversedFilter(filter, forward, phase, pool); };
+  if (parts == nullptr || FilterGroups(filter.shape(), forward).is_depthwise()) {
+    return Convolve(grads, reverse(), window, pool);
+  }
+  const FilterParts::Key key = {phase[0].last_tap, phase[1].last_tap, phase[2].last_tap,
+                                forward.channels};
+  Tensor result(DType::kFloat, window.OutputShape(forward.channels));
+  parts->FindOrPack(key, reverse, pool).Convolve(grads, window, {}, result.data<float>(), pool);
+  return result;
 }
 
 // Spreads the pixels of one phase over the whole gradient.
@@ -110,7 +120,7 @@ void InterleavePhase(const Tensor& part, const Window& forward, const Phase& pha
   const auto input_at = [&](int a, int64_t i) {
     return phase[a].first_input + i * forward.axes[a].stride;
   };
-  pool.ParallelFor(rows.num_elements(), columns * (8 + bytes / 8), [&](int64_t row, int64_t end) {
+  pool.ParallelFor(rows.num_elements(), columns * (8 + bytes / 8.0), [&](int64_t row, int64_t end) {
     for (; row < end; ++row) {
       const int64_t plane =
           row / (rows[1] * rows[2]) * forward.depth().input + input_at(0, row / rows[2] % rows[1]);
@@ -154,20 +164,28 @@ void AddDepthwiseFilterGradient(const T* input, const T* grads, const Window& wi
 
 }  // namespace
 
-Tensor ConvolutionInputGradient(const Tensor& filter, const Tensor& grads, const Window& window,
-                                ThreadPool& pool) {
+const ConstantFilter& FilterParts::FindOrPack(const Key& key, absl::FunctionRef<Tensor()> make,
+                                              ThreadPool& pool) const {
+  const std::lock_guard lock(*mutex_);
+  const auto found = parts_.find(key);
+  return (found != parts_.end() ? found : parts_.try_emplace(key, make(), pool).first)->second;
+}
+
+Tensor ConvolutionInputGradient(const Tensor& filter, const FilterParts* parts, const Tensor& grads,
+                                const Window& window, ThreadPool& pool) {
   const std::array phases = {PhasesOf(window.depth()), PhasesOf(window.height()),
                              PhasesOf(window.width())};
   if (std::ranges::all_of(window.axes, [](const WindowAxis& axis) { return axis.stride == 1; })) {
-    return PhaseGradient(filter, grads, window, {phases[0][0], phases[1][0], phases[2][0]}, pool);
+    return PhaseGradient(filter, parts, grads, window, {phases[0][0], phases[1][0], phases[2][0]},
+                         pool);
   }
   Tensor result = Tensor::Zeros(grads.dtype(), window.InputShape());
   for (const AxisPhase& z : phases[0]) {
     for (const AxisPhase& y : phases[1]) {
       for (const AxisPhase& x : phases[2]) {
         const Phase phase = {z, y, x};
-        InterleavePhase(PhaseGradient(filter, grads, window, phase, pool), window, phase, result,
-                        pool);
+        InterleavePhase(PhaseGradient(filter, parts, grads, window, phase, pool), window, phase,
+                        result, pool);
       }
     }
   }
@@ -179,7 +197,7 @@ Tensor ConvolutionFilterGradient(const Tensor& input, const Shape& filter_shape,
   const FilterGroups groups(filter_shape, window);
   const DType dtype = input.dtype();
   Tensor result = Tensor::Zeros(dtype, filter_shape);
-  if (groups.inputs == 1 && groups.count > 1) {
+  if (groups.is_depthwise()) {
     const auto add = [&]<typename T>(T* sums) {
       AddDepthwiseFilterGradient(input.data<T>(), grads.data<T>(), window, groups.outputs, sums,
                                  pool);

@@ -5,14 +5,34 @@
 #ifndef THAW_KERNELS_NN_CONVOLVE_BACKWARD_H_
 #define THAW_KERNELS_NN_CONVOLVE_BACKWARD_H_
 
+#include <array>
+#include <map>
+#include <memory>
+#include <mutex>
+
 #include "core/tensor.h"
+#include "kernels/product/float_convolution.h"
 #include "kernels/product/window.h"
 
 namespace thaw::impl {
 
-// Also known as transposed convolution. For float, double and int32.
-Tensor ConvolutionInputGradient(const Tensor& filter, const Tensor& grads, const Window& window,
-                                ThreadPool& pool);
+// The rearranged parts of one constant float32 filter, for given strides and dilations. Which
+// parts are needed depends on the input, so each is packed when it is first asked for.
+class FilterParts {
+ public:
+  using Key = std::array<int64_t, 4>;
+
+  const ConstantFilter& FindOrPack(const Key& key, absl::FunctionRef<Tensor()> make,
+                                   ThreadPool& pool) const;
+
+ private:
+  std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();
+  mutable std::map<Key, ConstantFilter> parts_;
+};
+
+// Also known as transposed convolution. For float, double and int32. `parts` may be null.
+Tensor ConvolutionInputGradient(const Tensor& filter, const FilterParts* parts, const Tensor& grads,
+                                const Window& window, ThreadPool& pool);
 
 // For float and double.
 Tensor ConvolutionFilterGradient(const Tensor& input, const Shape& filter_shape,

@@ -22,7 +22,7 @@ void PoolFloats(PoolKind kind, const Tensor& input, const Window& window, Tensor
                 ThreadPool& pool) {
   const WindowAxis& width = window.width();
   const int64_t row_size = width.output * window.channels;
-  const double cost = static_cast<double>(window.taps()) * (row_size / 8 + width.output);
+  const double cost = static_cast<double>(window.taps()) * (row_size / 8.0 + width.output);
   pool.ParallelFor(output.size() / row_size, cost, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
       const PlacedWindow placed(window, row * width.output);

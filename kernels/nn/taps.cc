@@ -18,7 +18,7 @@ void GatherPatches(const Tensor& input, const Window& window, ChannelRange chann
   const size_t element = SizeOf(input.dtype());
   const size_t tap_bytes = channels.count * element;
   const int64_t taps = window.taps();
-  pool.ParallelFor(patches.dim(0), taps * (8 + tap_bytes / 16), [&](int64_t begin, int64_t end) {
+  pool.ParallelFor(patches.dim(0), taps * (8 + tap_bytes / 16.0), [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       const PlacedWindow placed(window, first_pixel + i);
       char* patch = patches.data<char>() + i * taps * tap_bytes;

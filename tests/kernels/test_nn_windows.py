@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from tests.support.graphs import raises, run_op
+from tests.support.graphs import GraphBuilder, raises, run_op
 from tests.support.numeric import assert_near, normal
 
 
@@ -256,6 +256,23 @@ def test_depthwise_gradients(window, channels, multiplier, layout):
     name = "DepthwiseConv2dNativeBackprop"
     assert_near(run_op(name + "Input", list(x.shape), w, dy, **attrs), layout(dx))
     assert_near(run_op(name + "Filter", x, list(w.shape), dy, **attrs), dw.reshape(w.shape))
+
+
+@pytest.mark.parametrize("channels", [1, 32])
+@pytest.mark.parametrize("padding", ["SAME", [(4, 1), (0, 3)]])
+@pytest.mark.parametrize("strides", [(1, 1), (2, 3)])
+def test_one_constant_filter_serves_inputs_of_any_size_and_groups(strides, padding, channels):
+    w, last = normal(3, 3, channels, 32) / 8, Layout(channels_first=False)
+    g = GraphBuilder()
+    sizes, grads = g.placeholder("sizes", np.int32), g.placeholder("grads", np.float32)
+    attrs = last.attrs(Window((3, 3), (3, 3), strides, padding))
+    result = g.op("Conv2DBackpropInput", sizes, w, grads, **attrs)
+    session = g.session()
+    for image, groups in [((1, 1), 1), ((16, 17), 1), ((5, 4), 2)]:
+        window = Window(image, (3, 3), strides, padding)
+        x, dy = normal(1, *image, channels * groups), normal(1, *window.output, 32)
+        got = session.run(result, {sizes: np.int32(x.shape), grads: dy})
+        assert_near(got, convolution_passes(x, w, dy, window)[1], 1e-4)
 
 
 PLAIN = {"strides": [1, 1, 1, 1], "padding": "VALID"}
