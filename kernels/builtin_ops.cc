@@ -3,6 +3,7 @@
 #include "kernels/activation/ops.h"
 #include "kernels/array/ops.h"
 #include "kernels/audio/ops.h"
+#include "kernels/autodiff/ops.h"
 #include "kernels/checkpoint/ops.h"
 #include "kernels/containers/ops.h"
 #include "kernels/control/ops.h"
@@ -30,6 +31,7 @@ void RegisterBuiltinOps(Registry& registry) {
   RegisterActivationOps(registry);
   RegisterArrayOps(registry);
   RegisterAudioOps(registry);
+  RegisterAutodiffOps(registry);
   RegisterCheckpointOps(registry);
   RegisterContainerOps(registry);
   RegisterControlOps(registry);

@@ -1,0 +1,11 @@
+#include "kernels/autodiff/ops.h"
+
+namespace thaw::impl {
+
+void RegisterAutodiffOps(Registry& registry) {
+  RegisterGradientSums(registry);
+  RegisterRowGradients(registry);
+  RegisterTapeOps(registry);
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,114 @@
+// Gradients that are zero but for some rows, such as an embedding table's.
+#include <unordered_map>
+
+#include "core/op.h"
+#include "kernels/array/index_check.h"
+#include "kernels/autodiff/ops.h"
+#include "kernels/autodiff/sparse_gradient.h"
+#include "kernels/segment/fold_rows.h"
+
+namespace thaw::impl {
+namespace {
+
+Status MakeRows(KernelContext& context) {
+  const Tensor& indices = context.input(0);
+  const Tensor& values = context.input(1);
+  THAW_REQUIRE(
+      values.rank() >= indices.rank() && values.shape().Slice(0, indices.rank()) == indices.shape(),
+      "the shape of values, ", values.shape(), ", must start with that of indices, ",
+      indices.shape());
+  Shape shape = values.shape().Slice(indices.rank());
+  shape.Insert(0, indices.size());
+  NewSparseGradient(context.SetOutput(0, {}))
+      .rows.push_back({Convert(indices, DType::kInt64).Retained().Reshaped({indices.size()}),
+                       values.Retained().Reshaped(std::move(shape))});
+  return OkStatus();
+}
+
+// The chunks of input 0, checked against the shape that input 1 spells.
+struct CheckedRows {
+  std::span<const SparseGradient::Chunk> chunks;
+  Shape shape;
+};
+
+StatusOr<CheckedRows> InputRows(KernelContext& context, DType dtype) {
+  THAW_ASSIGN_OR_RETURN(const SparseGradient* gradient, SparseGradientOf(context.input(0)));
+  THAW_REQUIRE(gradient->items.empty(), "expected rows, but got ", gradient->Describe());
+  THAW_ASSIGN_OR_RETURN(Shape shape, ShapeFromTensor(context.input(1), "shape"));
+  for (const auto& [indices, values] : gradient->rows) {
+    THAW_REQUIRE(WidenHalves(values.dtype()) == dtype && shape.rank() >= 1 &&
+                     values.shape().Slice(1) == shape.Slice(1),
+                 values, " are not rows of ", dtype, shape);
+    THAW_RETURN_IF_ERROR(CheckIndexRange(Indices(indices), shape[0], "indices", indices.shape()));
+  }
+  return CheckedRows{gradient->rows, std::move(shape)};
+}
+
+Status AddRowsAt(const Tensor& values, std::span<const int64_t> targets, Tensor& result,
+                 ThreadPool& pool) {
+  return FoldRows({.row_size = result.shape().Product(1, result.rank()), .targets = targets},
+                  Convert(values, result.dtype()), result, pool);
+}
+
+Status DenseRows(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(const CheckedRows rows, InputRows(context, context.output_type(0)));
+  Tensor& dense = context.Allocate(0, rows.shape);
+  ZeroElements(dense, 0, dense.size());
+  for (const auto& [indices, values] : rows.chunks) {
+    THAW_RETURN_IF_ERROR(AddRowsAt(values, indices.values<int64_t>(), dense, context.pool()));
+  }
+  return OkStatus();
+}
+
+// Rows come out in the order in which they first appear.
+Status UniqueRows(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(CheckedRows rows, InputRows(context, context.output_type(1)));
+  THAW_REQUIRE(rows.shape.rank() >= 1, "a scalar has no rows");
+  std::vector<int64_t> targets;
+  for (const auto& chunk : rows.chunks) {
+    const auto indices = chunk.indices.values<int64_t>();
+    targets.insert(targets.end(), indices.begin(), indices.end());
+  }
+  std::unordered_map<int64_t, int64_t> places(targets.size());
+  for (int64_t& target : targets) target = places.try_emplace(target, places.size()).first->second;
+
+  rows.shape[0] = std::ssize(places);
+  auto* unique = context.Allocate(0, {rows.shape[0]}).data<int64_t>();
+  for (const auto& [index, place] : places) unique[place] = index;
+  Tensor& sums = context.Allocate(1, rows.shape);
+  ZeroElements(sums, 0, sums.size());
+  std::span<const int64_t> rest = targets;
+  for (const auto& [indices, values] : rows.chunks) {
+    THAW_RETURN_IF_ERROR(AddRowsAt(values, rest.first(indices.size()), sums, context.pool()));
+    rest = rest.subspan(indices.size());
+  }
+  return OkStatus();
+}
+
+Status UniqueRowsShapes(ShapeContext& context) {
+  context.Set(0, {kUnknown});
+  const PartialShape shape = context.ShapeFromInput(1);
+  if (shape.rank() >= 1) context.Set(1, ConcatShapes({kUnknown}, shape.dims().Slice(1)));
+  return OkStatus();
+}
+
+}  // namespace
+
+void RegisterRowGradients(Registry& registry) {
+  registry.Op("_Rows(indices: Tindices, values: T) -> (rows: variant)")
+      .Attrs("T: {floats, complexes}; Tindices: integers")
+      .Shape(ScalarShapes)
+      .Kernel(MakeRows);
+  registry.Op("_DenseRows(rows: variant, shape: int32) -> (dense: T)")
+      .Attrs("T: {floats, complexes}")
+      .Shape(ShapeSpelledByInput<1>)
+      .Kernel(DenseRows)
+      .ComputeAs("T", WidenHalves);
+  registry.Op("_UniqueRows(rows: variant, shape: int32) -> (indices: int64, values: T)")
+      .Attrs("T: {floats, complexes}")
+      .Shape(UniqueRowsShapes)
+      .Kernel(UniqueRows)
+      .ComputeAs("T", WidenHalves);
+}
+
+}  // namespace thaw::impl
