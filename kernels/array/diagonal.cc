@@ -104,12 +104,14 @@ StatusOr<DiagonalBand> BandOf(const KernelContext& context, int k_input) {
   return DiagonalBand::Read(context.num_inputs() > k_input ? &context.input(k_input) : nullptr);
 }
 
-// Fills output 0 with the last input, `padding_value`, or with zeros where there is none.
-Status OutputPadding(KernelContext& context, const Shape& shape, Tensor*& output) {
+// Copies the band of input 0 onto a background of the last input, `padding_value`, or of zeros.
+Status OutputPaddedBand(KernelContext& context, const DiagonalBand& band, const Shape& shape,
+                        bool into_matrices) {
   const int last = context.num_inputs() - 1;
   const Tensor value = last > 0 ? context.input(last) : Tensor::Zeros(context.output_type(0), {});
   THAW_REQUIRE(value.size() == 1, "padding_value must be a scalar, but has shape ", value.shape());
-  output = &context.SetOutput(0, FilledTensor(shape, value, context.pool()));
+  Tensor& output = context.SetOutput(0, FilledTensor(shape, value, context.pool()));
+  CopyBand(context, band, context.input(0), output, into_matrices);
   return OkStatus();
 }
 
@@ -137,10 +139,7 @@ Status MatrixDiag(KernelContext& context) {
   }
   THAW_ASSIGN_OR_RETURN(const Shape shape,
                         band.MatrixShape(context.input(0).shape(), rows, columns));
-  Tensor* output = nullptr;
-  THAW_RETURN_IF_ERROR(OutputPadding(context, shape, output));
-  CopyBand(context, band, context.input(0), *output, /*into_matrices=*/true);
-  return OkStatus();
+  return OutputPaddedBand(context, band, shape, /*into_matrices=*/true);
 }
 
 Status MatrixDiagPartShape(ShapeContext& context) {
@@ -155,10 +154,7 @@ Status MatrixDiagPartShape(ShapeContext& context) {
 Status MatrixDiagPart(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const DiagonalBand band, BandOf(context, 1));
   THAW_ASSIGN_OR_RETURN(const Shape shape, band.PackedShape(context.input(0).shape()));
-  Tensor* output = nullptr;
-  THAW_RETURN_IF_ERROR(OutputPadding(context, shape, output));
-  CopyBand(context, band, context.input(0), *output, /*into_matrices=*/false);
-  return OkStatus();
+  return OutputPaddedBand(context, band, shape, /*into_matrices=*/false);
 }
 
 Status MatrixSetDiag(KernelContext& context) {

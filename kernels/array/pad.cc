@@ -106,20 +106,18 @@ Status MirrorPadGrad(KernelContext& context) {
 }  // namespace
 
 void RegisterArrayPadOps(Registry& registry) {
-  constexpr std::string_view kIndexType = "Tpaddings: indices = int32";
   constexpr std::string_view kMode = "mode: {'REFLECT', 'SYMMETRIC'}";
   const auto pad = [&](std::string_view name, std::string_view more_inputs) {
     OpBuilder op =
         registry.Op(Cat(name, "(input: T, paddings: Tpaddings", more_inputs, ") -> (output: T)"));
-    op.Attrs("T: type").Attrs(kIndexType).Shape(ShapeWithMargins<&Margins::AddedTo>);
+    op.Attrs("T: type; Tpaddings: indices = int32").Shape(ShapeWithMargins<&Margins::AddedTo>);
     return op;
   };
   pad("Pad", "").Kernel(ConstantPad);
   pad("PadV2", ", constant_values: T").Kernel(ConstantPad);
   pad("MirrorPad", "").Attrs(kMode).Kernel(MirrorPad);
   registry.Op("MirrorPadGrad(input: T, paddings: Tpaddings) -> (output: T)")
-      .Attrs("T: numbers")
-      .Attrs(kIndexType)
+      .Attrs("T: numbers; Tpaddings: indices = int32")
       .Attrs(kMode)
       .Shape(ShapeWithMargins<&Margins::TakenFrom>)
       .Kernel(MirrorPadGrad);

@@ -19,7 +19,7 @@ T Combined(T a, T b) {
   } else if constexpr (kMode == ScatterMode::kSub) {
     return a - b;
   } else if constexpr (kMode == ScatterMode::kMul) {
-    const auto product = a * b;
+    const auto product = a * b;  // Named, as GCC warns of `*` where the result is a bool.
     return product;
   } else if constexpr (kMode == ScatterMode::kDiv) {
     // The lowest integer over -1 would trap.

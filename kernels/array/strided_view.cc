@@ -174,9 +174,9 @@ void CopyInTiles(const CopyPlan& plan, DType dtype, const char* from, char* to, 
       const CopyAxis columns = EnterPiece(plan.columns, width, tile % across, source, target);
       const CopyAxis rows = EnterPiece(plan.rows, height, tile / across % down, source, target);
       int64_t plane = tile / across / down;
-      for (auto axis = plan.outer.rbegin(); axis != plan.outer.rend(); ++axis) {
-        EnterPiece(*axis, 1, plane % axis->size, source, target);
-        plane /= axis->size;
+      for (size_t i = plan.outer.size(); i-- > 0;) {
+        EnterPiece(plan.outer[i], 1, plane % plan.outer[i].size, source, target);
+        plane /= plan.outer[i].size;
       }
       CopyTile(dtype, plan.run, source, target, rows, columns);
     }

@@ -110,7 +110,9 @@ def test_crop_and_resize_gradients(size):
 def test_projective_transform(interpolation, fill_mode, shift, expected):
     inputs = [numbered(1, 1, 4, 1), [[1, 0, shift, 0, 1, 0, 0, 0]], [1, 4], 9]
     attrs = {"interpolation": interpolation, "fill_mode": fill_mode}
-    check_op(np.float32(expected).reshape(1, 1, 4, 1), "ImageProjectiveTransformV3", *inputs, **attrs)
+    check_op(
+        np.float32(expected).reshape(1, 1, 4, 1), "ImageProjectiveTransformV3", *inputs, **attrs
+    )
 
 
 # Boxes 0 and 1 overlap by a third, and box 1 has its corners swapped.
