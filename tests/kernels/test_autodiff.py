@@ -8,6 +8,10 @@ from tests.support.graphs import GraphBuilder, raises, run_op
 DTYPES = [np.float16, np.float32, np.float64, np.complex64]
 
 
+def fetch(g, fetches):
+    return g.session().run(fetches)
+
+
 def counting(*shape, dtype=np.float32):
     return (np.arange(np.prod(shape, dtype=int)) % 7).reshape(shape).astype(dtype)
 
@@ -36,7 +40,7 @@ def test_a_tape_keeps_the_value_of_a_reference_variable():
     tape = g.op("_Tape")
     pushed = g.op("_Push", tape, g.op("Assign", variable, counting(3)))
     popped = g.op("_Pop", tape, T=np.float32, control=[pushed])
-    np.testing.assert_array_equal(g.session().run(g.op("Neg", popped)), -counting(3))
+    np.testing.assert_array_equal(fetch(g, g.op("Neg", popped)), -counting(3))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -49,8 +53,8 @@ def test_rows_add_up(dtype):
         np.add.at(expected, indices, values.astype(dtype))
         terms.append(g.op("_Rows", indices, values.astype(dtype)))
     rows = g.op("_SumHeld", [], terms)
-    dense, (indices, values) = g.session().run(
-        [g.op("_DenseRows", rows, [5, 3], T=dtype), g.op("_UniqueRows", rows, [5, 3], T=dtype)]
+    dense, (indices, values) = fetch(
+        g, [g.op("_DenseRows", rows, [5, 3], T=dtype), g.op("_UniqueRows", rows, [5, 3], T=dtype)]
     )
     np.testing.assert_array_equal(dense, expected, strict=True)
     assert list(indices) == [3, 0, 1]
@@ -59,7 +63,7 @@ def test_rows_add_up(dtype):
 
 def test_no_gradient_has_no_rows():
     g = GraphBuilder()
-    indices, values = g.session().run(g.op("_UniqueRows", g.op("_NoGradient"), [5, 3], T="float"))
+    indices, values = fetch(g, g.op("_UniqueRows", g.op("_NoGradient"), [5, 3], T="float"))
     assert (indices.shape, values.shape) == ((0,), (0, 3))
 
 
