@@ -75,22 +75,37 @@ Status BiasAddGrad(KernelContext& context) {
   return OkStatus();
 }
 
+Status BiasAddGradient(GradientContext& context) {
+  context.Set(0, context.gradient());
+  context.Set(1, context.Op("BiasAddGrad", {context.gradient()}, context.attrs()));
+  return OkStatus();
+}
+
+Status BiasAddGradGradient(GradientContext& context) {
+  const Term zeros = context.Op("ZerosLike", {context.input(0)});
+  context.Set(0, context.Op("BiasAdd", {zeros, context.gradient()}, context.attrs()));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterBias(Registry& registry) {
   ElementwiseOp(registry, "BiasAdd(value: T, bias: T) -> (output: T)", Addition())
       .Attrs(kBiasFormat)
       .Shape(BiasAddShape)
-      .Kernel<BiasAddKernel>();
+      .Kernel<BiasAddKernel>()
+      .Gradient(BiasAddGradient);
   ElementwiseOp(registry, "BiasAddV1(value: T, bias: T) -> (output: T)", Addition())
       .Shape(BiasAddShape)
-      .Kernel<BiasAddKernel>();
+      .Kernel<BiasAddKernel>()
+      .Gradient(BiasAddGradient);
   registry.Op("BiasAddGrad(out_backprop: T) -> (output: T)")
       .Attrs("T: {numbers, quantized}")
       .Attrs(kBiasFormat)
       .Shape(BiasAddGradShape)
       .Kernel(BiasAddGrad)
-      .ComputeAs("T", WidenNarrow);
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(BiasAddGradGradient);
 }
 
 }  // namespace thaw::impl

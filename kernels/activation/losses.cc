@@ -5,6 +5,7 @@
 #include "kernels/activation/ops.h"
 #include "kernels/activation/softmax_rows.h"
 #include "kernels/math/arithmetic.h"
+#include "kernels/math/chain_rule.h"
 #include "kernels/math/reduce.h"
 
 namespace thaw::impl {
@@ -112,6 +113,27 @@ Status SparseCrossEntropy(KernelContext& context) {
   });
 }
 
+// Like `backprop` itself, the gradient of the logits assumes that each row of labels sums to one.
+Status CrossEntropyGradient(GradientContext& context) {
+  const bool is_dense = !context.attrs().Has("Tlabels");
+  const Term backprop = context.output(1);
+  const Term logits = is_dense ? Apply("BroadcastTo", context.input(0), context.ShapeOf(backprop))
+                               : context.input(0);
+  const Term dloss = Apply("ExpandDims", context.gradient(0), context.Int(-1));
+  Term dlogits = dloss * backprop;
+  Term minus_dlabels = dloss * Apply("LogSoftmax", logits);
+  if (context.has_gradient(1)) {
+    dlogits = dlogits + ThroughSoftmax(Apply("Softmax", logits), context.gradient(1));
+    minus_dlabels = minus_dlabels + context.gradient(1);
+  }
+  if (is_dense) {
+    SetPartials(context, {dlogits, -minus_dlabels});
+  } else {
+    context.Set(0, dlogits);
+  }
+  return OkStatus();
+}
+
 Status L2Loss(KernelContext& context) {
   const Tensor& x = context.input(0);
   Tensor squares(x.dtype(), {x.size()});
@@ -128,19 +150,22 @@ void RegisterLosses(Registry& registry) {
       .Attrs("T: floats")
       .Shape(DenseCrossEntropyShape)
       .Kernel(DenseCrossEntropy)
-      .ComputeAs("T", WidenHalves);
+      .ComputeAs("T", WidenHalves)
+      .Gradient(CrossEntropyGradient);
   registry
       .Op("SparseSoftmaxCrossEntropyWithLogits(features: T, labels: Tlabels)"
           " -> (loss: T, backprop: T)")
       .Attrs("T: floats; Tlabels: indices = int64")
       .Shape(SparseCrossEntropyShape)
       .Kernel(SparseCrossEntropy)
-      .ComputeAs("T", WidenHalves);
+      .ComputeAs("T", WidenHalves)
+      .Gradient(CrossEntropyGradient);
   registry.Op("L2Loss(t: T) -> (output: T)")
       .Attrs("T: floats")
       .Shape(ScalarShapes)
       .Kernel(L2Loss)
-      .ComputeAs("T", WidenHalves);
+      .ComputeAs("T", WidenHalves)
+      .Gradient(ChainRule([](UnaryTerms t) { return t.dy * t.x; }));
 }
 
 }  // namespace thaw::impl

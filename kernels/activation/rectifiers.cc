@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "kernels/activation/ops.h"
+#include "kernels/math/chain_rule.h"
 #include "kernels/math/elementwise.h"
 #include "kernels/math/scalar_math.h"
 
@@ -12,17 +13,18 @@ constexpr double kSeluScale = 1.0507009873554805;
 constexpr double kSeluScaledAlpha = 1.7580993408473769;
 
 template <DTypeSet kAllowed, typename Function>
-void ActivationOp(Registry& registry, std::string_view name, Function function,
-                  const UnaryOptions& options = {}) {
-  UnaryOp<kAllowed>(registry, Cat(name, "(features: T) -> (activations: T)"), function, options);
+OpBuilder ActivationOp(Registry& registry, std::string_view name, Function function,
+                       const UnaryOptions& options = {}) {
+  return UnaryOp<kAllowed>(registry, Cat(name, "(features: T) -> (activations: T)"), function,
+                           options);
 }
 
 // `known` names the second input: the activation's features, or its outputs.
 template <DTypeSet kAllowed, typename Function>
-void BackpropOp(Registry& registry, std::string_view name, std::string_view known,
-                Function function, TunedBinary tuned = TunedBinary::kNone) {
-  BinaryOp<kAllowed>(registry, Cat(name, "(gradients: T, ", known, ": T) -> (backprops: T)"),
-                     function, {.tuned = tuned, .check = RequireSameShape});
+OpBuilder BackpropOp(Registry& registry, std::string_view name, std::string_view known,
+                     Function function, TunedBinary tuned = TunedBinary::kNone) {
+  return BinaryOp<kAllowed>(registry, Cat(name, "(gradients: T, ", known, ": T) -> (backprops: T)"),
+                            function, {.tuned = tuned, .check = RequireSameShape});
 }
 
 class LeakyReluKernel final : public BinaryKernel {
@@ -61,28 +63,66 @@ Status LeakyReluGrad(KernelContext& context) {
   });
 }
 
+// The next op mostly needs the output too, so a loop keeps one tensor where the slope can be
+// told from that.
+template <bool kFromOutput>
+Status ActivationGradient(GradientContext& context) {
+  const Term known = kFromOutput ? context.output() : context.input(0);
+  context.Set(0, context.Op(Cat(context.call().op->name, "Grad"), {context.gradient(), known},
+                            context.attrs()));
+  return OkStatus();
+}
+
+// A backprop op scales its first input by a slope that depends on the second. `Formula` gives
+// the gradient of the second.
+template <typename Formula>
+GradientFunction BackpropGradient(Formula /*formula*/) {
+  return [](GradientContext& context) {
+    const BinaryTerms t = {context.input(0), context.input(1), context.output(),
+                           context.gradient()};
+    context.Set(0, context.Op(context.call().op->name, {t.dz, t.y}, context.attrs()));
+    context.Set(1, Formula()(t));
+    return OkStatus();
+  };
+}
+
+constexpr auto kFlatSlope = [](BinaryTerms t) { return Apply("ZerosLike", t.dz); };
+constexpr auto kExponentialSlope = [](BinaryTerms t) {
+  return OnlyWhere(Apply("Less", t.y, ZeroFor(t.y)), t.dz * t.x);
+};
+
 void RegisterSmoothRectifiers(Registry& registry) {
   ActivationOp<kFloats>(registry, "Elu", [](auto x) { return x < 0 ? std::expm1(x) : x; },
-                        {.tuned = TunedUnary::kElu, .cost = Cost::kHeavy});
-  BackpropOp<kFloats>(registry, "EluGrad", "outputs",
-                      [](auto dy, auto y) { return y < 0 ? dy * (y + 1) : dy; });
+                        {.tuned = TunedUnary::kElu, .cost = Cost::kHeavy})
+      .Gradient(ActivationGradient<true>);
+  BackpropOp<kFloats>(registry, "EluGrad", "outputs", [](auto dy, auto y) {
+    return y < 0 ? dy * (y + 1) : dy;
+  }).Gradient(BackpropGradient(kExponentialSlope));
   ActivationOp<kFloats>(registry, "Selu",
                         []<typename T>(T x) -> T {
                           return x < 0 ? kSeluScaledAlpha * std::expm1(x) : kSeluScale * x;
                         },
-                        {.cost = Cost::kHeavy});
+                        {.cost = Cost::kHeavy})
+      .Gradient(ActivationGradient<true>);
   BackpropOp<kFloats>(registry, "SeluGrad", "outputs", []<typename T>(T dy, T y) {
     return dy * (y < 0 ? y + static_cast<T>(kSeluScaledAlpha) : static_cast<T>(kSeluScale));
-  });
+  }).Gradient(BackpropGradient(kExponentialSlope));
   ActivationOp<kFloats>(
       registry, "Softplus",
       []<typename T>(T x) { return Larger(x, T{0}) + std::log1p(std::exp(-std::abs(x))); },
-      {.tuned = TunedUnary::kSoftplus, .cost = Cost::kHeavy});
-  BackpropOp<kFloats>(registry, "SoftplusGrad", "features",
-                      [](auto dy, auto x) { return dy * Logistic(x); });
-  ActivationOp<kFloats>(registry, "Softsign", [](auto x) { return x / (1 + std::abs(x)); });
-  BackpropOp<kFloats>(registry, "SoftsignGrad", "features",
-                      [](auto dy, auto x) { return dy / ((1 + std::abs(x)) * (1 + std::abs(x))); });
+      {.tuned = TunedUnary::kSoftplus, .cost = Cost::kHeavy})
+      .Gradient(ChainRule([](UnaryTerms t) { return t.dy * Apply("Sigmoid", t.x); }));
+  BackpropOp<kFloats>(registry, "SoftplusGrad", "features", [](auto dy, auto x) {
+    return dy * Logistic(x);
+  }).Gradient(BackpropGradient([](BinaryTerms t) { return t.dz * t.z * Apply("Sigmoid", -t.y); }));
+  ActivationOp<kFloats>(registry, "Softsign", [](auto x) {
+    return x / (1 + std::abs(x));
+  }).Gradient(ActivationGradient<false>);
+  BackpropOp<kFloats>(registry, "SoftsignGrad", "features", [](auto dy, auto x) {
+    return dy / ((1 + std::abs(x)) * (1 + std::abs(x)));
+  }).Gradient(BackpropGradient([](BinaryTerms t) {
+    return -2 * t.dz * t.z * Apply("Sign", t.y) / (1 + Apply("Abs", t.y));
+  }));
 }
 
 }  // namespace
@@ -90,26 +130,32 @@ void RegisterSmoothRectifiers(Registry& registry) {
 void RegisterRectifiers(Registry& registry) {
   ActivationOp<kReals | DType::kQint8>(registry, "Relu",
                                        []<typename T>(T x) { return Larger(x, T{0}); },
-                                       {.tuned = TunedUnary::kRelu});
+                                       {.tuned = TunedUnary::kRelu})
+      .Gradient(ActivationGradient<true>);
   BackpropOp<kReals>(
       registry, "ReluGrad", "features",
-      []<typename T>(T dy, T x) { return dy * static_cast<T>(x > 0); }, TunedBinary::kReluGrad);
+      []<typename T>(T dy, T x) { return dy * static_cast<T>(x > 0); }, TunedBinary::kReluGrad)
+      .Gradient(BackpropGradient(kFlatSlope));
   ActivationOp<kReals>(registry, "Relu6",
                        []<typename T>(T x) { return Smaller(Larger(x, T{0}), T{6}); },
-                       {.tuned = TunedUnary::kRelu6});
-  BackpropOp<kReals>(registry, "Relu6Grad", "features",
-                     []<typename T>(T dy, T x) { return dy * static_cast<T>(x > 0 && x < 6); });
+                       {.tuned = TunedUnary::kRelu6})
+      .Gradient(ActivationGradient<true>);
+  BackpropOp<kReals>(registry, "Relu6Grad", "features", []<typename T>(T dy, T x) {
+    return dy * static_cast<T>(x > 0 && x < 6);
+  }).Gradient(BackpropGradient(kFlatSlope));
   constexpr std::string_view kLeakyAttrs = "alpha: float = 0.2; T: floats = float32";
   registry.Op("LeakyRelu(features: T) -> (activations: T)")
       .Attrs(kLeakyAttrs)
       .Shape(SameAsInput)
       .Kernel<LeakyReluKernel>()
-      .ComputeAs("T", WidenHalves);
+      .ComputeAs("T", WidenHalves)
+      .Gradient(ActivationGradient<false>);
   registry.Op("LeakyReluGrad(gradients: T, features: T) -> (backprops: T)")
       .Attrs(kLeakyAttrs)
       .Shape(SameAsInput)
       .Kernel(LeakyReluGrad)
-      .ComputeAs("T", WidenHalves);
+      .ComputeAs("T", WidenHalves)
+      .Gradient(BackpropGradient(kFlatSlope));
   RegisterSmoothRectifiers(registry);
 }
 

@@ -5,6 +5,7 @@
 #include "core/op.h"
 #include "kernels/activation/ops.h"
 #include "kernels/activation/softmax_rows.h"
+#include "kernels/math/chain_rule.h"
 
 namespace thaw::impl {
 namespace {
@@ -26,6 +27,10 @@ Status Softmax(KernelContext& context) {
   });
 }
 
+Term SumOfEachRow(Term x) {
+  return x.context->Op("Sum", {x, x.context->Int(-1)}, {{"keep_dims", Attr::Of(true)}});
+}
+
 }  // namespace
 
 void LogSoftmaxRows(const double* x, int64_t rows, int64_t length, double* y) {
@@ -44,17 +49,22 @@ void SoftmaxRows(const double* x, int64_t rows, int64_t length, double* y) {
   for (int64_t i = 0; i < rows * length; ++i) y[i] = std::exp(y[i]);
 }
 
+Term ThroughSoftmax(Term y, Term dy) { return (dy - SumOfEachRow(dy * y)) * y; }
+
 void RegisterSoftmax(Registry& registry) {
   registry.Op("Softmax(logits: T) -> (softmax: T)")
       .Attrs("T: floats")
       .Shape(SameAsInput)
       .Kernel(Softmax<false>)
-      .ComputeAs("T", WidenHalves);
+      .ComputeAs("T", WidenHalves)
+      .Gradient(ChainRule([](UnaryTerms t) { return ThroughSoftmax(t.y, t.dy); }));
   registry.Op("LogSoftmax(logits: T) -> (logsoftmax: T)")
       .Attrs("T: floats")
       .Shape(SameAsInput)
       .Kernel(Softmax<true>)
-      .ComputeAs("T", WidenHalves);
+      .ComputeAs("T", WidenHalves)
+      .Gradient(
+          ChainRule([](UnaryTerms t) { return t.dy - SumOfEachRow(t.dy) * Apply("Exp", t.y); }));
 }
 
 }  // namespace thaw::impl

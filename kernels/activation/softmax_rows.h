@@ -4,12 +4,16 @@
 
 #include <cstdint>
 
+#include "core/gradient.h"
 #include "kernels/simd/softmax.h"  // IWYU pragma: export
 
 namespace thaw::impl {
 
 void SoftmaxRows(const double* x, int64_t rows, int64_t length, double* y);
 void LogSoftmaxRows(const double* x, int64_t rows, int64_t length, double* y);
+
+// The gradient of the logits, from their softmax and its gradient.
+Term ThroughSoftmax(Term y, Term dy);
 
 // Roughly what one row takes.
 template <typename T>

@@ -50,10 +50,16 @@ class AddNKernel final : public Kernel {
   TypedLoop<BinaryLoop> add_;
 };
 
+Status AddNGradient(GradientContext& context) {
+  for (int i = 0; i < context.num_inputs(); ++i) context.Set(i, context.gradient());
+  return OkStatus();
+}
+
 void AddNOp(Registry& registry, std::string_view name, std::string_view attrs) {
   registry.Op(Cat(name, "(inputs: N * T) -> (sum: T)"))
       .Attrs(attrs)
       .Shape(AddNShape)
+      .Gradient(AddNGradient)
       .Kernel<AddNKernel>()
       .ComputeAs("T", WidenNarrow);
 }

@@ -78,6 +78,11 @@ class CastKernel final : public Kernel {
   bool truncates_ = false;
 };
 
+Status CastGradient(GradientContext& context) {
+  context.Set(0, context.Cast(context.gradient(), context.attrs().Type("SrcT")));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterCast(Registry& registry) {
@@ -85,7 +90,8 @@ void RegisterCast(Registry& registry) {
       .Attrs("SrcT: type; DstT: type; Truncate: bool = false")
       .Traits(kRearranges)
       .Shape(SameAsInput)
-      .Kernel<CastKernel>();
+      .Kernel<CastKernel>()
+      .Gradient(CastGradient);
 }
 
 }  // namespace thaw::impl

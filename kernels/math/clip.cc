@@ -1,4 +1,5 @@
 // The larger or smaller of two elements.
+#include "kernels/math/chain_rule.h"
 #include "kernels/math/elementwise.h"
 #include "kernels/math/ops.h"
 #include "kernels/math/scalar_math.h"
@@ -40,18 +41,38 @@ class ClipKernel final : public Kernel {
   TypedLoop<BinaryLoop> at_least_;
 };
 
+Partials SplitBetween(Term chose_x, Term dz) {
+  return {OnlyWhere(chose_x, dz), ExceptWhere(chose_x, dz)};
+}
+
+Status ClipGradient(GradientContext& context) {
+  const Term dy = context.gradient();
+  const Term below = Apply("Less", context.input(0), context.input(1));
+  const Term above = Apply("Greater", context.input(0), context.input(2));
+  context.Set(0, ExceptWhere(Apply("LogicalOr", below, above), dy));
+  context.Set(1, context.SumLike(OnlyWhere(below, dy), context.input(1)));
+  context.Set(2, context.SumLike(OnlyWhere(above, dy), context.input(2)));
+  return OkStatus();
+}
+
 }  // namespace
 
+// In a tie, the whole gradient goes to the first input.
 void RegisterClipping(Registry& registry) {
   BinaryOp<kReals>(registry, "Maximum(x: T, y: T) -> (z: T)", kLargerOf,
-                   {.tuned = TunedBinary::kMaximum});
+                   {.tuned = TunedBinary::kMaximum})
+      .Gradient(ChainRule(
+          [](BinaryTerms t) { return SplitBetween(Apply("GreaterEqual", t.x, t.y), t.dz); }));
   BinaryOp<kReals>(registry, "Minimum(x: T, y: T) -> (z: T)", kSmallerOf,
-                   {.tuned = TunedBinary::kMinimum});
+                   {.tuned = TunedBinary::kMinimum})
+      .Gradient(ChainRule(
+          [](BinaryTerms t) { return SplitBetween(Apply("LessEqual", t.x, t.y), t.dz); }));
   registry.Op("ClipByValue(t: T, clip_value_min: T, clip_value_max: T) -> (output: T)")
       .Attrs("T: {numbers, quantized}")
       .Shape(SameAsInput)
       .Kernel<ClipKernel>()
-      .ComputeAs("T", WidenNarrow);
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(ClipGradient);
 }
 
 }  // namespace thaw::impl

@@ -23,6 +23,12 @@ Status Cross(KernelContext& context) {
   });
 }
 
+Status CrossGradient(GradientContext& context) {
+  context.Set(0, context.Op("Cross", {context.input(1), context.gradient()}));
+  context.Set(1, context.Op("Cross", {context.gradient(), context.input(0)}));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterCross(Registry& registry) {
@@ -30,7 +36,8 @@ void RegisterCross(Registry& registry) {
       .Attrs("T: reals")
       .Shape(SameAsInput)
       .Kernel(Cross)
-      .ComputeAs("T", WidenNarrow);
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(CrossGradient);
 }
 
 }  // namespace thaw::impl

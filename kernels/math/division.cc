@@ -3,6 +3,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "kernels/math/chain_rule.h"
 #include "kernels/math/elementwise.h"
 #include "kernels/math/ops.h"
 #include "kernels/math/scalar_math.h"
@@ -80,18 +81,42 @@ constexpr auto kTruncatedQuotient = [](auto x, auto y) {
   return WholeQuotient(x, y, [](auto part) { return std::trunc(part); });
 };
 
+// Negates after summing, when there are fewer elements.
+Status QuotientGradient(GradientContext& context) {
+  const Term dx =
+      Apply(context.call().op->name, context.gradient(), context.Conj(context.input(1)));
+  context.Set(0, SumToOperand(context, 0, dx));
+  context.Set(1, -SumToOperand(context, 1, dx * context.Conj(context.output())));
+  return OkStatus();
+}
+
+// `quotient` is the op that rounds as the remainder does.
+Partials RemainderPartials(BinaryTerms t, std::string_view quotient) {
+  return {t.dz, -t.dz * Apply(quotient, t.x, t.y)};
+}
+
+Status ReciprocalGradGradient(GradientContext& context) {
+  const Term y = context.input(0);
+  const Term dz = context.gradient();
+  context.Set(0, -2 * context.Conj(dz * y) * context.input(1));
+  context.Set(1, Apply("ReciprocalGrad", context.Conj(y), dz));
+  return OkStatus();
+}
+
 void RegisterReciprocals(Registry& registry) {
   const UnaryFunction reciprocal = MakeUnary<kInexact | kSigned>(
       []<typename T>(T x) { return T{1} / x; },
       {.tuned = TunedUnary::kReciprocal, .check = RequireNoIntegerZero});
-  ElementwiseOp(registry, "Reciprocal(x: T) -> (y: T)", reciprocal);
-  ElementwiseOp(registry, "Inv(x: T) -> (y: T)", reciprocal);
+  ElementwiseOp(registry, "Reciprocal(x: T) -> (y: T)", reciprocal).Gradient(GradientByGradOp);
+  ElementwiseOp(registry, "Inv(x: T) -> (y: T)", reciprocal).Gradient(GradientByGradOp);
 
   const BinaryFunction gradient = MakeBinary<kInexact>(
       []<typename T>(T y, T dy) { return dy == T{0} ? T{0} : -dy * Conjugate(y * y); },
       {.check = RequireSameShape});
-  ElementwiseOp(registry, "ReciprocalGrad(y: T, dy: T) -> (z: T)", gradient);
-  ElementwiseOp(registry, "InvGrad(y: T, dy: T) -> (z: T)", gradient);
+  ElementwiseOp(registry, "ReciprocalGrad(y: T, dy: T) -> (z: T)", gradient)
+      .Gradient(ReciprocalGradGradient);
+  ElementwiseOp(registry, "InvGrad(y: T, dy: T) -> (z: T)", gradient)
+      .Gradient(ReciprocalGradGradient);
 }
 
 }  // namespace
@@ -99,23 +124,32 @@ void RegisterReciprocals(Registry& registry) {
 void RegisterDivision(Registry& registry) {
   const BinaryFunction quotient =
       MakeBinary<kNumbers>(kQuotient, {.tuned = TunedBinary::kDiv, .check = RequireDivisors});
-  ElementwiseOp(registry, "Div(x: T, y: T) -> (z: T)", quotient);
-  ElementwiseOp(registry, "RealDiv(x: T, y: T) -> (z: T)", quotient);
+  ElementwiseOp(registry, "Div(x: T, y: T) -> (z: T)", quotient).Gradient(QuotientGradient);
+  ElementwiseOp(registry, "RealDiv(x: T, y: T) -> (z: T)", quotient).Gradient(QuotientGradient);
   ElementwiseOp(registry, "FloorDiv(x: T, y: T) -> (z: T)",
-                MakeBinary<kNumbers, kNumbers>(kFloorQuotient, {.check = RequireDivisors}));
+                MakeBinary<kNumbers, kNumbers>(kFloorQuotient, {.check = RequireDivisors}))
+      .Gradient(NoGradient);
   ElementwiseOp(registry, "TruncateDiv(x: T, y: T) -> (z: T)",
-                MakeBinary<kNumbers, kNumbers>(kTruncatedQuotient, {.check = RequireDivisors}));
-  BinaryOp<kInexact>(registry, "DivNoNan(x: T, y: T) -> (z: T)",
-                     []<typename T>(T x, T y) { return y == T{0} ? T{0} : x / y; });
-  BinaryOp<kInexact>(registry, "Xdivy(x: T, y: T) -> (z: T)",
-                     []<typename T>(T x, T y) { return x == T{0} ? T{0} : x / y; });
+                MakeBinary<kNumbers, kNumbers>(kTruncatedQuotient, {.check = RequireDivisors}))
+      .Gradient(NoGradient);
+  BinaryOp<kInexact>(registry, "DivNoNan(x: T, y: T) -> (z: T)", []<typename T>(T x, T y) {
+    return y == T{0} ? T{0} : x / y;
+  }).Gradient(QuotientGradient);
+  BinaryOp<kInexact>(registry, "Xdivy(x: T, y: T) -> (z: T)", []<typename T>(T x, T y) {
+    return x == T{0} ? T{0} : x / y;
+  }).Gradient(ChainRule([](BinaryTerms t) {
+    return Partials{t.dz * Apply("Xdivy", IsNonzero(t.x), t.y), -t.dz * Apply("Xdivy", t.z, t.y)};
+  }));
 
   const BinaryFunction remainder =
       MakeBinary<kFloats | kIndices>(kRemainder, {.cost = Cost::kHeavy, .check = RequireDivisors});
-  ElementwiseOp(registry, "Mod(x: T, y: T) -> (z: T)", remainder);
-  ElementwiseOp(registry, "TruncateMod(x: T, y: T) -> (z: T)", remainder);
+  const GradientFunction truncating =
+      ChainRule([](BinaryTerms t) { return RemainderPartials(t, "TruncateDiv"); });
+  ElementwiseOp(registry, "Mod(x: T, y: T) -> (z: T)", remainder).Gradient(truncating);
+  ElementwiseOp(registry, "TruncateMod(x: T, y: T) -> (z: T)", remainder).Gradient(truncating);
   BinaryOp<kReals>(registry, "FloorMod(x: T, y: T) -> (z: T)", kFloorRemainder,
-                   {.check = RequireDivisors});
+                   {.check = RequireDivisors})
+      .Gradient(ChainRule([](BinaryTerms t) { return RemainderPartials(t, "FloorDiv"); }));
 
   RegisterReciprocals(registry);
 }

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <complex>
 
+#include "kernels/math/chain_rule.h"
 #include "kernels/math/elementwise.h"
 #include "kernels/math/ops.h"
 #include "kernels/math/scalar_math.h"
@@ -31,53 +32,92 @@ constexpr auto kLog1p = []<typename T>(T x) -> T {
   }
 };
 
+Status SqrtGradGradient(GradientContext& context) {
+  const Term ratio = context.gradient() / context.input(0);
+  context.Set(0, -context.Conj(ratio) * context.output());
+  context.Set(1, 0.5 * ratio);
+  return OkStatus();
+}
+
+Status RsqrtGradGradient(GradientContext& context) {
+  const Term y = context.input(0);
+  const Term dz = context.gradient();
+  context.Set(0, -1.5 * context.Conj(dz * y * y) * context.input(1));
+  context.Set(1, Apply("RsqrtGrad", context.Conj(y), dz));
+  return OkStatus();
+}
+
 void RegisterRoots(Registry& registry) {
   UnaryOp<kInexact>(registry, "Sqrt(x: T) -> (y: T)", [](auto x) { return std::sqrt(x); },
-                    {.tuned = TunedUnary::kSqrt});
+                    {.tuned = TunedUnary::kSqrt})
+      .Gradient(GradientByGradOp);
   UnaryOp<kInexact>(registry, "Rsqrt(x: T) -> (y: T)",
                     []<typename T>(T x) { return T{1} / std::sqrt(x); },
-                    {.tuned = TunedUnary::kRsqrt});
+                    {.tuned = TunedUnary::kRsqrt})
+      .Gradient(GradientByGradOp);
   // A gradient of zero stays zero where the slope is infinite.
   BinaryOp<kInexact>(
       registry, "SqrtGrad(y: T, dy: T) -> (z: T)",
       []<typename T>(T y, T dy) { return dy == T{0} ? T{0} : T{0.5} * dy / Conjugate(y); },
-      {.check = RequireSameShape});
+      {.check = RequireSameShape})
+      .Gradient(SqrtGradGradient);
   BinaryOp<kInexact>(registry, "RsqrtGrad(y: T, dy: T) -> (z: T)",
                      []<typename T>(T y, T dy) {
                        return dy == T{0} ? T{0} : T{-0.5} * dy * Conjugate(y) * Conjugate(y * y);
                      },
-                     {.check = RequireSameShape});
+                     {.check = RequireSameShape})
+      .Gradient(RsqrtGradGradient);
 }
 
 // Unlike the other gradients, these two leave it to the graph to conjugate y.
 void RegisterSquashing(Registry& registry) {
   UnaryOp<kInexact>(registry, "Sigmoid(x: T) -> (y: T)", [](auto x) { return Logistic(x); },
-                    {.tuned = TunedUnary::kSigmoid, .cost = Cost::kHeavy});
+                    {.tuned = TunedUnary::kSigmoid, .cost = Cost::kHeavy})
+      .Gradient(ChainRule([](UnaryTerms t) { return Apply("SigmoidGrad", t.y, t.dy); }));
   BinaryOp<kInexact>(registry, "SigmoidGrad(y: T, dy: T) -> (z: T)",
                      []<typename T>(T y, T dy) { return dy * y * (T{1} - y); },
-                     {.tuned = TunedBinary::kSigmoidGrad, .check = RequireSameShape});
+                     {.tuned = TunedBinary::kSigmoidGrad, .check = RequireSameShape})
+      .Gradient(ChainRule([](BinaryTerms t) {
+        return Partials{t.dz * t.y * (1 - 2 * t.x), Apply("SigmoidGrad", t.x, t.dz)};
+      }));
   UnaryOp<kInexact>(registry, "Tanh(x: T) -> (y: T)", [](auto x) { return std::tanh(x); },
-                    {.tuned = TunedUnary::kTanh, .cost = Cost::kHeavy});
+                    {.tuned = TunedUnary::kTanh, .cost = Cost::kHeavy})
+      .Gradient(ChainRule([](UnaryTerms t) { return Apply("TanhGrad", t.y, t.dy); }));
   BinaryOp<kInexact>(registry, "TanhGrad(y: T, dy: T) -> (z: T)",
                      []<typename T>(T y, T dy) { return dy * (T{1} - y * y); },
-                     {.tuned = TunedBinary::kTanhGrad, .check = RequireSameShape});
+                     {.tuned = TunedBinary::kTanhGrad, .check = RequireSameShape})
+      .Gradient(ChainRule([](BinaryTerms t) {
+        return Partials{-2 * t.dz * t.y * t.x, Apply("TanhGrad", t.x, t.dz)};
+      }));
 }
 
 }  // namespace
 
 void RegisterExponentials(Registry& registry) {
   UnaryOp<kInexact>(registry, "Exp(x: T) -> (y: T)", [](auto x) { return std::exp(x); },
-                    {.tuned = TunedUnary::kExp, .cost = Cost::kHeavy});
-  UnaryOp<kInexact>(registry, "Expm1(x: T) -> (y: T)", kExpm1, {.cost = Cost::kHeavy});
+                    {.tuned = TunedUnary::kExp, .cost = Cost::kHeavy})
+      .Gradient(ChainRule([](UnaryTerms t) { return t.dy * t.y; }));
+  UnaryOp<kInexact>(registry, "Expm1(x: T) -> (y: T)", kExpm1, {.cost = Cost::kHeavy})
+      .Gradient(ChainRule([](UnaryTerms t) { return t.dy * Apply("Exp", t.x); }));
   UnaryOp<kInexact>(registry, "Log(x: T) -> (y: T)", [](auto x) { return std::log(x); },
-                    {.tuned = TunedUnary::kLog, .cost = Cost::kHeavy});
-  UnaryOp<kInexact>(registry, "Log1p(x: T) -> (y: T)", kLog1p, {.cost = Cost::kHeavy});
+                    {.tuned = TunedUnary::kLog, .cost = Cost::kHeavy})
+      .Gradient(ChainRule([](UnaryTerms t) { return t.dy / t.x; }));
+  UnaryOp<kInexact>(registry, "Log1p(x: T) -> (y: T)", kLog1p, {.cost = Cost::kHeavy})
+      .Gradient(ChainRule([](UnaryTerms t) { return t.dy / (1 + t.x); }));
   BinaryOp<kInexact>(registry, "Xlogy(x: T, y: T) -> (z: T)",
                      []<typename T>(T x, T y) { return x == T{0} ? T{0} : x * std::log(y); },
-                     {.cost = Cost::kHeavy});
+                     {.cost = Cost::kHeavy})
+      .Gradient(ChainRule([](BinaryTerms t) {
+        return Partials{t.dz * Apply("Xlogy", IsNonzero(t.x), t.y),
+                        t.dz * Apply("Xdivy", t.x, t.y)};
+      }));
   BinaryOp<kInexact>(registry, "Xlog1py(x: T, y: T) -> (z: T)",
                      []<typename T>(T x, T y) { return x == T{0} ? T{0} : x * kLog1p(y); },
-                     {.cost = Cost::kHeavy});
+                     {.cost = Cost::kHeavy})
+      .Gradient(ChainRule([](BinaryTerms t) {
+        return Partials{t.dz * Apply("Xlog1py", IsNonzero(t.x), t.y),
+                        t.dz * Apply("Xdivy", t.x, 1 + t.y)};
+      }));
   RegisterRoots(registry);
   RegisterSquashing(registry);
 }

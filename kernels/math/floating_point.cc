@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/math/chain_rule.h"
 #include "kernels/math/elementwise.h"
 #include "kernels/math/ops.h"
 #include "kernels/math/scalar_math.h"
@@ -32,19 +33,32 @@ Status CheckNumerics(KernelContext& context) {
   });
 }
 
+Status CheckNumericsGradient(GradientContext& context) {
+  const Attr message = Attr::String(Cat(context.attrs().String("message"), " (in the gradient)"));
+  context.Set(0, context.Op(context.call().op->name, {context.gradient()}, {{"message", message}}));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterFloatingPoint(Registry& registry) {
   UnaryOp<kFloats>(registry, "Floor(x: T) -> (y: T)", [](auto x) { return std::floor(x); },
-                   {.tuned = TunedUnary::kFloor});
+                   {.tuned = TunedUnary::kFloor})
+      .Gradient(NoGradient);
   UnaryOp<kFloats>(registry, "Ceil(x: T) -> (y: T)", [](auto x) { return std::ceil(x); },
-                   {.tuned = TunedUnary::kCeil});
-  UnaryOp<kFloats>(registry, "Rint(x: T) -> (y: T)", kNearest, {.tuned = TunedUnary::kRound});
+                   {.tuned = TunedUnary::kCeil})
+      .Gradient(NoGradient);
+  UnaryOp<kFloats>(registry, "Rint(x: T) -> (y: T)", kNearest, {.tuned = TunedUnary::kRound})
+      .Gradient(NoGradient);
   UnaryOp<kInexact | kSigned>(registry, "Round(x: T) -> (y: T)", kNearest,
-                              {.tuned = TunedUnary::kRound});
+                              {.tuned = TunedUnary::kRound})
+      .Gradient(NoGradient);
   BinaryOp<kWideFloats>(registry, "NextAfter(x1: T, x2: T) -> (output: T)",
                         [](auto x, auto towards) { return std::nextafter(x, towards); },
-                        {.default_type = DType::kFloat});
+                        {.default_type = DType::kFloat})
+      .Gradient(ChainRule([](BinaryTerms t) {
+        return Partials{t.dz, Apply("ZerosLike", t.dz)};
+      }));
 
   UnaryOp<kFloats>(registry, "IsNan(x: T) -> (y: bool)", [](auto x) { return std::isnan(x); });
   UnaryOp<kFloats>(registry, "IsInf(x: T) -> (y: bool)", [](auto x) { return std::isinf(x); });
@@ -55,6 +69,7 @@ void RegisterFloatingPoint(Registry& registry) {
         .Attrs("T: floats; message: string")
         .Traits(kSideEffect)
         .Shape(SameAsInput)
+        .Gradient(CheckNumericsGradient)
         .Kernel(CheckNumerics)
         .ComputeAs("T", WidenHalves);
   }

@@ -97,12 +97,14 @@ void RegisterRanges(Registry& registry) {
       .Attrs("Tidx: {floats, signed, uint16, uint32} = int32")
       .Shape(RangeShape)
       .Kernel(Range)
-      .ComputeAs("Tidx", WidenNarrow);
+      .ComputeAs("Tidx", WidenNarrow)
+      .Gradient(NoGradient);
   registry.Op("LinSpace(start: T, stop: T, num: Tidx) -> (output: T)")
       .Attrs("T: floats; Tidx: indices = int32")
       .Shape(LinSpaceShape)
       .Kernel(LinSpace)
-      .ComputeAs("T", WidenHalves);
+      .ComputeAs("T", WidenHalves)
+      .Gradient(NoGradient);
 }
 
 }  // namespace thaw::impl

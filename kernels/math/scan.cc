@@ -5,6 +5,7 @@
 
 #include "core/op.h"
 #include "kernels/math/axis_split.h"
+#include "kernels/math/chain_rule.h"
 #include "kernels/math/ops.h"
 
 namespace thaw::impl {
@@ -77,12 +78,61 @@ class ScanKernel final : public Kernel {
   bool reverse_ = false;
 };
 
+// A scan along the node's axis in the other direction, which gathers for each input from the
+// outputs that it reached.
+Term ScanBackwards(GradientContext& context, std::string_view op, Term x) {
+  Attrs attrs = context.attrs();
+  attrs.Set("reverse", Attr::Of(!attrs.Bool("reverse")));
+  return context.Op(op, {x, context.input(1)}, attrs);
+}
+
+Status CumsumGradient(GradientContext& context) {
+  context.Set(0, ScanBackwards(context, "Cumsum", context.gradient()));
+  return OkStatus();
+}
+
+// Dividing an input out of the products fails where it is zero. Only the first zero of a row
+// has a gradient, which comes from the products with a one in its place.
+Status CumprodGradient(GradientContext& context) {
+  const Term x = context.Conj(context.input(0));
+  const Term axis = context.input(1);
+  const auto gather = [&](Term products) {
+    return ScanBackwards(context, "Cumsum", products * context.gradient());
+  };
+  const Term is_nonzero = IsNonzero(x);
+  const Term is_first_zero =
+      (1 - is_nonzero) *
+      context.Op("Cumprod", {is_nonzero, axis},
+                 {{"exclusive", Attr::Of(true)}, {"reverse", context.attrs().Get("reverse")}});
+  const Term mended = context.Op("Cumprod", {x + is_first_zero, axis}, context.attrs());
+  context.Set(0, Apply("DivNoNan", gather(context.Conj(context.output())), x) +
+                     Apply("MulNoNan", gather(mended), is_first_zero));
+  return OkStatus();
+}
+
+// dx[i] sums dy[j] * exp(x[i] - y[j]). That is done in logarithms, lest exp(-y) overflow, and so
+// for each sign of dy apart.
+Status CumulativeLogsumexpGradient(GradientContext& context) {
+  const auto from_positive = [&](Term dy) {
+    const Term y = context.output();
+    const Term nothing = context.Number(RunningLogSumExp::kIdentity, dy.dtype());
+    const Term counts =
+        Apply("LogicalAnd", Apply("Greater", dy, ZeroFor(dy)), Apply("NotEqual", y, nothing));
+    const Term logs = context.Op("SelectV2", {counts, Apply("Log", dy) - y, nothing});
+    return Apply("Exp", context.input(0) + ScanBackwards(context, "CumulativeLogsumexp", logs));
+  };
+  context.Set(0, from_positive(context.gradient()) - from_positive(-context.gradient()));
+  return OkStatus();
+}
+
 template <typename Op>
-void ScanOp(Registry& registry, std::string_view name, std::string_view types) {
+void ScanOp(Registry& registry, std::string_view name, std::string_view types,
+            GradientFunction gradient) {
   registry.Op(Cat(name, "(x: T, axis: Tidx) -> (out: T)"))
       .Attrs(types)
       .Attrs("exclusive: bool = false; reverse: bool = false; Tidx: indices = int32")
       .Shape(SameAsInput)
+      .Gradient(gradient)
       .template Kernel<ScanKernel<Op>>()
       .ComputeAs("T", WidenNarrow);
 }
@@ -90,9 +140,10 @@ void ScanOp(Registry& registry, std::string_view name, std::string_view types) {
 }  // namespace
 
 void RegisterScans(Registry& registry) {
-  ScanOp<RunningSum>(registry, "Cumsum", "T: {numbers, quantized}");
-  ScanOp<RunningProduct>(registry, "Cumprod", "T: {numbers, quantized}");
-  ScanOp<RunningLogSumExp>(registry, "CumulativeLogsumexp", "T: floats");
+  ScanOp<RunningSum>(registry, "Cumsum", "T: {numbers, quantized}", CumsumGradient);
+  ScanOp<RunningProduct>(registry, "Cumprod", "T: {numbers, quantized}", CumprodGradient);
+  ScanOp<RunningLogSumExp>(registry, "CumulativeLogsumexp", "T: floats",
+                           CumulativeLogsumexpGradient);
 }
 
 }  // namespace thaw::impl

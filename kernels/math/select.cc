@@ -7,6 +7,7 @@
 
 #include "core/op.h"
 #include "kernels/math/broadcast.h"
+#include "kernels/math/chain_rule.h"
 #include "kernels/math/ops.h"
 
 namespace thaw::impl {
@@ -123,17 +124,34 @@ Status SelectV2(KernelContext& context) {
   return OkStatus();
 }
 
+Status SelectGradient(GradientContext& context) {
+  const Term dz = context.gradient();
+  const Term zeros = Apply("ZerosLike", dz);
+  context.Set(1, context.Op("Select", {context.input(0), dz, zeros}));
+  context.Set(2, context.Op("Select", {context.input(0), zeros, dz}));
+  return OkStatus();
+}
+
+Status SelectV2Gradient(GradientContext& context) {
+  const Term condition = context.input(0);
+  context.Set(1, context.SumLike(OnlyWhere(condition, context.gradient()), context.input(1)));
+  context.Set(2, context.SumLike(ExceptWhere(condition, context.gradient()), context.input(2)));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterSelect(Registry& registry) {
   registry.Op("Select(condition: bool, t: T, e: T) -> (output: T)")
       .Attrs("T: type")
       .Shape(SelectShape)
-      .Kernel(Select);
+      .Kernel(Select)
+      .Gradient(SelectGradient);
   registry.Op("SelectV2(condition: bool, t: T, e: T) -> (output: T)")
       .Attrs("T: type")
       .Shape(BroadcastShape)
-      .Kernel(SelectV2);
+      .Kernel(SelectV2)
+      .Gradient(SelectV2Gradient);
 }
 
 }  // namespace thaw::impl
