@@ -13,7 +13,8 @@ thaw::Tensor ApiAccess::Wrap(Tensor tensor, std::shared_ptr<const void> owner) {
 
 thaw::Graph ApiAccess::Wrap(Model model) {
   thaw::Graph wrapped;
-  wrapped.impl_ = std::make_shared<thaw::Graph::Impl>(thaw::Graph::Impl{std::move(model)});
+  wrapped.impl_ = std::make_shared<thaw::Graph::Impl>(thaw::Graph::Impl{
+      std::make_shared<SharedModel>(std::make_shared<const Model>(std::move(model)))});
   return wrapped;
 }
 

@@ -20,7 +20,7 @@ struct THAW_HIDDEN Tensor::Impl {
 };
 
 struct THAW_HIDDEN Graph::Impl {
-  impl::Model model;
+  std::shared_ptr<impl::SharedModel> model;
 };
 
 struct THAW_HIDDEN SessionOptions::Impl {
@@ -36,8 +36,8 @@ struct ApiAccess {
   static const SessionOptions& Open(const thaw::SessionOptions& options) {
     return options.impl_->options;
   }
-  static std::shared_ptr<const Model> Open(const thaw::Graph& graph) {
-    return {graph.impl_, &graph.impl_->model};
+  static std::shared_ptr<const SharedModel> Open(const thaw::Graph& graph) {
+    return graph.impl_->model;
   }
 };
 

@@ -1,4 +1,5 @@
 #include "api/access.h"
+#include "api/internal/open.h"
 #include "graph/formats/load.h"
 
 namespace thaw {
@@ -28,10 +29,19 @@ Graph Graph::FromBytes(std::string bytes, const std::optional<std::vector<std::s
 
 std::map<std::string, Signature> Graph::signatures() const {
   std::map<std::string, Signature> signatures;
-  for (const auto& [key, signature] : impl_->model.signatures) {
+  for (const auto& [key, signature] : impl_->model->first().signatures) {
     signatures[key] = {DescribeTensors(signature.inputs), DescribeTensors(signature.outputs)};
   }
   return signatures;
+}
+
+std::vector<std::optional<std::string>> Graph::Gradients(const std::vector<std::string>& ys,
+                                                         const std::vector<std::string>& xs) {
+  std::vector<std::optional<std::string>> gradients;
+  for (std::string& name : impl::ValueOrThrow(impl::AddDenseGradients(*impl_->model, ys, xs))) {
+    gradients.push_back(name.empty() ? std::nullopt : std::optional(std::move(name)));
+  }
+  return gradients;
 }
 
 }  // namespace thaw

@@ -125,7 +125,7 @@ bool PartialShape::IsCompatibleWith(const PartialShape& other) const {
 std::string ToString(const PartialShape& shape) {
   if (!shape.has_rank()) return "<unknown>";
   std::vector<std::string> sizes;
-  for (int64_t size : shape.dims()) sizes.push_back(size < 0 ? "?" : Cat(size));
+  for (int64_t size : shape.dims()) sizes.push_back(size == kUnknown ? "?" : Cat(size));
   return Cat(sizes);
 }
 

@@ -1,10 +1,10 @@
 #include "graph/inline.h"
 
-#include <map>
+#include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "graph/node_index.h"
+#include "graph/function_library.h"
 #include "graph/scope.h"
 
 namespace thaw::impl {
@@ -12,61 +12,19 @@ namespace {
 
 // Calls that each call twice double the graph at every level.
 constexpr int kMostNodes = 4'000'000;
-constexpr int kDeepestCall = 200;
 
-// The functions that a node runs, whatever its op.
-std::vector<std::string_view> Callees(const NodeDef& node) {
-  std::vector<std::string_view> names = {node.op};
-  for (const auto& [name, attr] : node.attrs) {
-    if (attr.kind() != AttrKind::kFunction || name.starts_with('_')) continue;
-    if (!attr.is_list()) {
-      names.push_back(attr.get<FunctionRef>().name);
-      continue;
-    }
-    for (const FunctionRef& function : attr.list<FunctionRef>()) names.push_back(function.name);
-  }
-  return names;
+Attr TypesAttr(const std::vector<Value>& values) {
+  std::vector<DType> types;
+  types.reserve(values.size());
+  for (const Value& value : values) types.push_back(value.dtype());
+  return Attr::ListOf(std::move(types));
 }
 
-// Facts about the functions of a library, each worked out once.
-class Library {
- public:
-  Library(const GraphDef& graph, const Registry& registry) : graph_(graph), registry_(registry) {}
-
-  StatusOr<const FunctionDef*> Find(std::string_view name) const {
-    const auto found = graph_.functions.find(name);
-    THAW_REQUIRE(found != graph_.functions.end(), "the graph has no function named '", name, "'");
-    return &found->second;
-  }
-
-  const NodeIndex& IndexOf(const FunctionDef& function) {
-    return indexes_.try_emplace(&function, function.nodes).first->second;
-  }
-
-  // Those of its op, and of every node in the functions that it runs.
-  OpTraits TraitsOf(const NodeDef& node, int depth = 0) {
-    const OpSchema* op = registry_.FindOp(node.op);
-    OpTraits traits = op != nullptr ? op->traits : kPure;
-    for (std::string_view name : Callees(node)) {
-      const auto found = graph_.functions.find(name);
-      if (found == graph_.functions.end() || depth > kDeepestCall) continue;
-      const auto [entry, is_new] = traits_.try_emplace(&found->second, kPure);
-      if (is_new) {
-        for (const NodeDef& inner : found->second.nodes) {
-          entry->second = entry->second | TraitsOf(inner, depth + 1);
-        }
-      }
-      traits = traits | entry->second;
-    }
-    return traits;
-  }
-
- private:
-  const GraphDef& graph_;
-  const Registry& registry_;
-  std::map<const FunctionDef*, NodeIndex> indexes_;
-  std::map<const FunctionDef*, OpTraits> traits_;
-};
+std::vector<Value> OutputsOf(Node& node) {
+  std::vector<Value> outputs(node.num_outputs());
+  for (int i = 0; i < node.num_outputs(); ++i) outputs[i] = node.output(i);
+  return outputs;
+}
 
 class Inliner {
  public:
@@ -107,6 +65,7 @@ class Inliner {
       return &Inliner::ExpandBranches;
     }
     if (node.Is("While") || node.Is("StatelessWhile")) return &Inliner::ExpandWhile;
+    if (node.Is("SymbolicGradient")) return &Inliner::ExpandSymbolicGradient;
     if (node.Is("PartitionedCall") || node.Is("StatefulPartitionedCall") ||
         graph_.registry().FindOp(node.call.op->name) != node.call.op) {
       return &Inliner::ExpandCall;
@@ -153,8 +112,7 @@ class Inliner {
   }
 
   static Status CheckResults(const Body& body, const std::vector<DType>& expected) {
-    std::vector<DType> found;
-    for (const Value& result : body.results) found.push_back(result.dtype());
+    const std::vector<DType> found = TypesAttr(body.results).list<DType>();
     THAW_REQUIRE(found == expected, "its function returns ", found, ", but ", expected,
                  " is expected");
     return OkStatus();
@@ -237,9 +195,49 @@ class Inliner {
   StatusOr<Body> ExpandCall(const std::vector<Value>& inputs, Node* entry) {
     const OpCall& call = caller_->call;
     const bool is_function = graph_.registry().FindOp(call.op->name) != call.op;
-    return Instantiate(
-        is_function ? FunctionRef{call.op->name, call.attrs} : call.attrs.Function("f"), inputs,
-        entry);
+    const FunctionRef callee =
+        is_function ? FunctionRef{call.op->name, call.attrs} : call.attrs.Function("f");
+    THAW_ASSIGN_OR_RETURN(Body body, Instantiate(callee, inputs, entry));
+    if (const std::optional<FunctionRef> gradient = library_.DeclaredGradient(callee)) {
+      Node* mark = Add("_DeclaredGradient",
+                       {{"Tresults", TypesAttr(body.results)},
+                        {"Targuments", TypesAttr(inputs)},
+                        {"gradient", Attr::Of(*gradient)}},
+                       body.results);
+      mark->inputs.insert(mark->inputs.end(), inputs.begin(), inputs.end());
+      body.results = OutputsOf(*mark);
+    }
+    return body;
+  }
+
+  // Its inputs are the arguments of a function or an op, and then the gradients of the results.
+  StatusOr<Body> ExpandSymbolicGradient(const std::vector<Value>& inputs, Node* entry) {
+    const FunctionRef& callee = caller_->attrs().Function("f");
+    if (const auto gradient = library_.DeclaredGradient(callee))
+      return Instantiate(*gradient, inputs, entry);
+    THAW_REQUIRE(caller_->num_outputs() <= std::ssize(inputs), "it has more outputs than inputs");
+    const std::vector<Value> xs(inputs.begin(), inputs.begin() + caller_->num_outputs());
+    const std::vector<Value> seeds(inputs.begin() + caller_->num_outputs(), inputs.end());
+    Body body;
+    if (const OpSchema* op = graph_.registry().FindOp(callee.name)) {
+      THAW_REQUIRE(!op->Is(kHandledByExecutor), callee.name, " cannot be differentiated by itself");
+      Node* forward = Add(callee.name, callee.attrs, xs);
+      THAW_REQUIRE(forward->call.input_types.size() == xs.size(),
+                   "it needs an output for each input of ", callee.name);
+      body.results = OutputsOf(*forward);
+    } else {
+      THAW_ASSIGN_OR_RETURN(body, Instantiate(callee, xs, entry));
+    }
+    Node* gradient = Add("ThawGradient",
+                         {{"Tys", TypesAttr(body.results)},
+                          {"Tseeds", TypesAttr(seeds)},
+                          {"Txs", TypesAttr(xs)},
+                          {"Tgradients", Attr::ListOf(caller_->call.output_types)}},
+                         body.results, {entry});
+    gradient->inputs.insert(gradient->inputs.end(), seeds.begin(), seeds.end());
+    gradient->inputs.insert(gradient->inputs.end(), xs.begin(), xs.end());
+    body.results = OutputsOf(*gradient);
+    return body;
   }
 
   Node* AddSwitch(Value data, Value selector, std::string_view test, int64_t choices) {
@@ -327,7 +325,7 @@ class Inliner {
 
   Graph& graph_;
   const GraphDef& definitions_;
-  Library library_;
+  FunctionLibrary library_;
   Node* caller_ = nullptr;
 };
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "graph/model.h"
+#include "graph/shared_model.h"
 
 namespace thaw::impl {
 
@@ -17,7 +17,7 @@ namespace nb = nanobind;
 
 // thaw.Graph.
 struct PyGraph {
-  std::shared_ptr<const Model> model;
+  std::shared_ptr<SharedModel> model;
 };
 
 void BindGraph(nb::module_& module);

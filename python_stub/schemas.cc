@@ -1,5 +1,6 @@
 // The registry as plain Python data, for the project's tests and developer tools.
 #include "api/internal/open.h"
+#include "core/gradient.h"
 #include "python_stub/bindings.h"
 
 namespace thaw::impl {
@@ -100,6 +101,7 @@ nb::dict OpSchemasToPython() {
     entry["is_stateful"] = op.Is(kStateful);
     entry["handled_by_executor"] = op.Is(kHandledByExecutor);
     entry["has_shape_function"] = op.shape_function != nullptr;
+    entry["has_gradient"] = op.gradient != nullptr && op.gradient != NoGradient;
     schemas[ToPython(name)] = entry;
   }
   return schemas;

@@ -1,1 +1,1 @@
-thaw_component(runtime thaw_passes thaw_io)
+thaw_component(runtime thaw_autodiff thaw_io)

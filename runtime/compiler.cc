@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "graph/autodiff/expand.h"
 #include "graph/check.h"
 #include "graph/extract.h"
-#include "graph/passes/dereference.h"
 #include "graph/passes/optimize.h"
 #include "graph/passes/structure.h"
 #include "graph/placer.h"
@@ -12,26 +12,32 @@
 
 namespace thaw::impl {
 
-Compiler::Compiler(const GraphDef& source, const Registry& registry,
+Compiler::Compiler(const SharedModel& model, const Registry& registry,
                    const std::vector<std::unique_ptr<Device>>& devices, SessionState& state,
                    Options options)
-    : source_(source),
-      index_(source.nodes),
-      registry_(registry),
-      devices_(devices),
-      state_(state),
-      options_(options) {
+    : model_(model), registry_(registry), devices_(devices), state_(state), options_(options) {
   for (const auto& device : devices) device_names_.push_back(device->name());
+}
+
+std::shared_ptr<const Compiler::Source> Compiler::LatestSource() const {
+  const std::lock_guard lock(mutex_);
+  const std::shared_ptr<const Model> latest = model_.latest();
+  if (source_ == nullptr || source_->model != latest) {
+    source_ = std::make_shared<const Source>(Source{latest, NodeIndex(latest->graph.nodes)});
+  }
+  return source_;
 }
 
 StatusOr<Compiled> Compiler::Compile(const Request& request,
                                      const std::set<const Variable*>& changing) const {
-  THAW_ASSIGN_OR_RETURN(Graph graph, Extract(source_, index_, registry_, request));
+  const std::shared_ptr<const Source> source = LatestSource();
+  THAW_ASSIGN_OR_RETURN(Graph graph,
+                        Extract(source->model->graph, source->index, registry_, request));
   THAW_RETURN_IF_ERROR(CheckRunnable(graph));
   // A pin that cannot be met is an error even where optimising would remove its node.
   if (options_.strict_placement) THAW_RETURN_IF_ERROR(Place(graph, device_names_, true).status());
-  THAW_RETURN_IF_ERROR(InsertDereferences(graph));
   THAW_RETURN_IF_ERROR(StructureControlFlow(graph));
+  THAW_RETURN_IF_ERROR(ExpandGradients(graph, source->model->graph).status());
   std::vector<FrozenVariable> frozen;
   if (options_.optimize) {
     THAW_ASSIGN_OR_RETURN(frozen, Optimize(graph, {registry_, *devices_.back(), state_}, changing));

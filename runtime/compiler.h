@@ -3,12 +3,14 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "graph/node_index.h"
 #include "graph/request.h"
+#include "graph/shared_model.h"
 #include "runtime/plan.h"
 
 namespace thaw::impl {
@@ -33,7 +35,7 @@ class Compiler {
   };
 
   // `devices` are in order of preference, and the last is the host. All must outlive the plans.
-  Compiler(const GraphDef& source, const Registry& registry,
+  Compiler(const SharedModel& model, const Registry& registry,
            const std::vector<std::unique_ptr<Device>>& devices, SessionState& state,
            Options options);
 
@@ -42,8 +44,16 @@ class Compiler {
                              const std::set<const Variable*>& changing) const;
 
  private:
-  const GraphDef& source_;
-  NodeIndex index_;
+  struct Source {
+    std::shared_ptr<const Model> model;
+    NodeIndex index;
+  };
+
+  std::shared_ptr<const Source> LatestSource() const;
+
+  const SharedModel& model_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const Source> source_;
   const Registry& registry_;
   const std::vector<std::unique_ptr<Device>>& devices_;
   std::vector<DeviceName> device_names_;

@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "graph/schedule.h"
 #include "runtime/liveness.h"
-#include "runtime/schedule.h"
 
 namespace thaw::impl {
 namespace {

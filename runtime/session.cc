@@ -70,15 +70,15 @@ Status CheckFeeds(const Callable& callable, std::span<const Tensor> feeds) {
 
 class Session::Impl {
  public:
-  Impl(std::shared_ptr<const Model> source, std::shared_ptr<const Registry> ops,
+  Impl(std::shared_ptr<const SharedModel> source, std::shared_ptr<const Registry> ops,
        SessionOptions options)
       : model(std::move(source)),
         registry(std::move(ops)),
         options_(std::move(options)),
         devices_(OpenDevices(options_)),
-        compiler_(model->graph, *registry, devices_, state,
+        compiler_(*model, *registry, devices_, state,
                   {options_.strict_placement, options_.optimize}) {
-    if (!model->folder.empty()) state.files().Allow(model->folder);
+    if (!model->first().folder.empty()) state.files().Allow(model->first().folder);
     for (const std::string& path : options_.allowed_paths) state.files().Allow(path);
   }
 
@@ -103,7 +103,7 @@ class Session::Impl {
     return placement_;
   }
 
-  const std::shared_ptr<const Model> model;
+  const std::shared_ptr<const SharedModel> model;
   const std::shared_ptr<const Registry> registry;
   SessionState state;
 
@@ -169,7 +169,7 @@ class Session::Impl {
   std::map<std::string, std::string> placement_;
 };
 
-Session::Session(std::shared_ptr<const Model> model, std::shared_ptr<const Registry> registry,
+Session::Session(std::shared_ptr<const SharedModel> model, std::shared_ptr<const Registry> registry,
                  SessionOptions options)
     : impl_(std::make_unique<Impl>(std::move(model), std::move(registry), std::move(options))) {}
 
@@ -178,7 +178,7 @@ Session::~Session() {
   TrimHostAllocator();
 }
 
-const Model& Session::model() const { return *impl_->model; }
+const Model& Session::model() const { return impl_->model->first(); }
 const Registry& Session::registry() const { return *impl_->registry; }
 SessionState& Session::state() { return impl_->state; }
 

@@ -11,6 +11,7 @@
 #include "core/registry.h"
 #include "graph/model.h"
 #include "graph/request.h"
+#include "graph/shared_model.h"
 
 namespace thaw::impl {
 
@@ -31,10 +32,11 @@ class Callable;
 class Session {
  public:
   // Runs nothing: see runtime/restore.h for what a SavedModel needs first.
-  Session(std::shared_ptr<const Model> model, std::shared_ptr<const Registry> registry,
+  Session(std::shared_ptr<const SharedModel> model, std::shared_ptr<const Registry> registry,
           SessionOptions options);
   ~Session();
 
+  // As it was loaded. Requests also see the nodes that have been added since.
   const Model& model() const;
   const Registry& registry() const;
   SessionState& state();

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "graph/autodiff/gradients.h"
 #include "kernels/builtin_ops.h"
 #include "runtime/restore.h"
 
@@ -31,7 +32,7 @@ Status CheckThreadCount(int threads) {
   return OkStatus();
 }
 
-StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const Model> model,
+StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const SharedModel> model,
                                                SessionOptions options) {
   THAW_RETURN_IF_ERROR(CheckThreadCount(options.threads));
   const char* check_shapes = std::getenv("THAW_CHECK_SHAPES");
@@ -44,6 +45,24 @@ StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const Model> mode
     THAW_RETURN_IF_ERROR(StartSession(*session));
     return session;
   });
+}
+
+StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const Model> model,
+                                               SessionOptions options) {
+  return OpenSession(std::make_shared<const SharedModel>(std::move(model)), std::move(options));
+}
+
+StatusOr<std::vector<std::string>> AddDenseGradients(SharedModel& model,
+                                                     const std::vector<std::string>& ys,
+                                                     const std::vector<std::string>& xs) {
+  THAW_ASSIGN_OR_RETURN(const auto registry, BuiltinRegistry());
+  THAW_ASSIGN_OR_RETURN(const auto gradients, model.Grow([&](GraphDef& graph) {
+    return AddGradients(graph, *registry, ys, xs, GradientForm::kDense);
+  }));
+  std::vector<std::string> names;
+  names.reserve(gradients.size());
+  for (const auto& gradient : gradients) names.push_back(gradient ? gradient->values : "");
+  return names;
 }
 
 }  // namespace thaw::impl

@@ -3,7 +3,9 @@
 #define THAW_API_INTERNAL_OPEN_H_
 
 #include <memory>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/session.h"
 
@@ -19,8 +21,16 @@ Status CheckThreadCount(int threads);
 
 // A session that is ready to run: a SavedModel has been restored and initialised.
 // THAW_CHECK_SHAPES=1 in the environment turns on `options.check_shapes`.
+StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const SharedModel> model,
+                                               SessionOptions options);
+// For a model that will not grow.
 StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const Model> model,
                                                SessionOptions options);
+
+// Adds dense gradients to a model, and returns their names: empty where none flows.
+StatusOr<std::vector<std::string>> AddDenseGradients(SharedModel& model,
+                                                     const std::vector<std::string>& ys,
+                                                     const std::vector<std::string>& xs);
 
 }  // namespace thaw::impl
 

@@ -34,7 +34,7 @@ Status InsertDereferences(Graph& graph) {
     Node* gate = nullptr;
     for (int i = 0; i < std::ssize(node->inputs); ++i) {
       Value& input = node->inputs[i];
-      if (!IsReference(input) || node->call.input_arg(i).is_ref) continue;
+      if (!node->defect.ok() || !IsReference(input) || node->call.input_arg(i).is_ref) continue;
       if (input.node->Is("RefNextIteration")) {
         return Unimplemented(Describe(*node), " takes a reference from the previous iteration");
       }

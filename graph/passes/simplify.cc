@@ -37,22 +37,48 @@ bool IsWorthFolding(const OpCall& call, const std::vector<Tensor>& inputs) {
   return ForecastElements(call, inputs) <= kFreeElements + kMostGrowth * input_elements;
 }
 
+// Whoever reads it still comes after the loop.
+void SkipUnchangedExit(Graph& graph, Node& exit) {
+  const Node& hold = *exit.inputs[0].node;
+  if (!hold.Is("_Hold") || hold.loop->repeat == nullptr ||
+      IsWithin(hold.inputs[0].node->loop, hold.loop)) {
+    return;
+  }
+  exit.controls.insert(exit.controls.end(), hold.controls.begin(), hold.controls.end());
+  exit.controls.push_back(hold.loop->repeat);
+  graph.Bypass(exit, {hold.inputs[0]});
+}
+
+// TF2 passes weights and handles through a loop as variables that the body returns as they are.
+bool RemoveUnchangingCarries(Graph& graph) {
+  bool removed = false;
+  for (Node* node : std::vector(graph.nodes())) {
+    if (!node->Is("_Carry")) continue;
+    const Node& next = *node->inputs[1].node;
+    if (next.Is("_Hold") && next.inputs[0] != node->output()) continue;
+    graph.Bypass(*node, {node->inputs[0]});
+    removed = true;
+  }
+  return removed;
+}
+
+// One sweep does all that follows forward edges. Only a back edge calls for another.
+Status SweepUntilSettled(Graph& graph, absl::FunctionRef<void(Node&)> visit) {
+  do {
+    for (Node* node : std::vector(graph.nodes())) {
+      graph.Resolve(*node);
+      visit(*node);
+    }
+    THAW_RETURN_IF_ERROR(graph.Tidy());
+  } while (RemoveUnchangingCarries(graph));
+  return OkStatus();
+}
+
 class Simplifier {
  public:
   Simplifier(Graph& graph, const Evaluator& evaluator) : graph_(graph), evaluator_(evaluator) {}
 
-  // One sweep does all that follows forward edges. Only a back edge calls for another.
-  Status Run() {
-    do {
-      for (Node* node : std::vector(graph_.nodes())) Visit(*node);
-      THAW_RETURN_IF_ERROR(graph_.Tidy());
-    } while (RemoveUnchangingCarries());
-    return OkStatus();
-  }
-
- private:
   void Visit(Node& node) {
-    graph_.Resolve(node);
     if (!ApplyDecisions(node.guard)) {
       node.call = {.op = graph_.registry().FindOp("_Never"),
                    .name = node.name(),
@@ -71,12 +97,13 @@ class Simplifier {
     } else if (node.Is("Merge")) {
       SkipSettledMerge(node);
     } else if (node.Is("_Exit")) {
-      SkipUnchangedExit(node);
+      SkipUnchangedExit(graph_, node);
     } else if (!node.Is(kStateful) && !node.Is(kHandledByExecutor)) {
       Fold(node);
     }
   }
 
+ private:
   // Drops the conditions that are known to hold. False where one is known not to.
   bool ApplyDecisions(Guard& guard) const {
     bool possible = true;
@@ -106,18 +133,6 @@ class Simplifier {
     graph_.Bypass(merge, {hold.inputs[0], graph_.AddConstant(merge.name(), Tensor::Scalar(index))});
   }
 
-  // Whoever reads it still comes after the loop.
-  void SkipUnchangedExit(Node& exit) {
-    const Node& hold = *exit.inputs[0].node;
-    if (!hold.Is("_Hold") || hold.loop->repeat == nullptr ||
-        IsWithin(hold.inputs[0].node->loop, hold.loop)) {
-      return;
-    }
-    exit.controls.insert(exit.controls.end(), hold.controls.begin(), hold.controls.end());
-    exit.controls.push_back(hold.loop->repeat);
-    graph_.Bypass(exit, {hold.inputs[0]});
-  }
-
   void Fold(Node& node) {
     const auto is_constant = [](const Value& input) { return input.constant() != nullptr; };
     if (node.num_outputs() == 0 ||
@@ -140,19 +155,6 @@ class Simplifier {
     graph_.Bypass(node, std::move(values));
   }
 
-  // TF2 passes weights and handles through a loop as variables that the body returns as they are.
-  bool RemoveUnchangingCarries() {
-    bool removed = false;
-    for (Node* node : std::vector(graph_.nodes())) {
-      if (!node->Is("_Carry")) continue;
-      const Node& next = *node->inputs[1].node;
-      if (next.Is("_Hold") && next.inputs[0] != node->output()) continue;
-      graph_.Bypass(*node, {node->inputs[0]});
-      removed = true;
-    }
-    return removed;
-  }
-
   Graph& graph_;
   const Evaluator& evaluator_;
   std::unordered_map<const Node*, int> decisions_;
@@ -162,7 +164,16 @@ class Simplifier {
 }  // namespace
 
 Status Simplify(Graph& graph, const Evaluator& evaluator) {
-  return Simplifier(graph, evaluator).Run();
+  Simplifier simplifier(graph, evaluator);
+  return SweepUntilSettled(graph, [&](Node& node) { simplifier.Visit(node); });
+}
+
+Status RemovePlumbing(Graph& graph, const std::set<const Node*>& kept) {
+  return SweepUntilSettled(graph, [&](Node& node) {
+    if (kept.contains(&node)) return;
+    if (node.Is("Identity")) graph.Bypass(node, node.inputs);
+    if (node.Is("_Exit")) SkipUnchangedExit(graph, node);
+  });
 }
 
 // Waiting for a node orders nothing where neither it nor anything before it touches state.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "graph/guard.h"
+#include "graph/passes/dereference.h"
 
 namespace thaw::impl {
 namespace {
@@ -218,6 +219,9 @@ class Structurer {
 
 }  // namespace
 
-Status StructureControlFlow(Graph& graph) { return Structurer(graph).Run(); }
+Status StructureControlFlow(Graph& graph) {
+  THAW_RETURN_IF_ERROR(InsertDereferences(graph));
+  return Structurer(graph).Run();
+}
 
 }  // namespace thaw::impl

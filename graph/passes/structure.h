@@ -5,8 +5,9 @@
 
 namespace thaw::impl {
 
-// Turns TF1's frames into Loops and its dead tensors into Guards. Switch, Enter, Exit and
-// NextIteration disappear; kernels/control/planner_ops.cc defines the ops that remain.
+// Makes reads of references explicit, and turns TF1's frames into Loops and its dead tensors into
+// Guards. Switch, Enter, Exit and NextIteration disappear; kernels/control/planner_ops.cc defines
+// the ops that remain.
 Status StructureControlFlow(Graph& graph);
 
 }  // namespace thaw::impl

@@ -46,6 +46,13 @@ void RegisterFunctionalOps(Registry& registry) {
         Cat("T: list(type) >= 0; cond: func; body: func", shapes,
             "; parallel_iterations: int = 10"));
   }
+  add("SymbolicGradient(input: Tin) -> (output: Tout)", lists + "f: func");
+  // The gradients of `ys`, weighted by `seeds` or else by ones; see graph/autodiff/gradients.h.
+  // Those at the positions in `sparse` are only some rows, and have `indices`.
+  add("ThawGradient(ys: Tys, seeds: Tseeds, xs: ref Txs) -> (gradients: Tgradients, indices: N * "
+      "int64)",
+      "Tys: list(type); Tseeds: list(type) = []; Txs: list(type); Tgradients: list(type) = []; "
+      "N: int >= 0 = 0; sparse: list(int) = []; path: list(string) = []");
   for (const char* prefix : {"", "Stateful"}) {
     add(Cat(prefix, "PartitionedCall(args: Tin) -> (output: Tout)"),
         lists +

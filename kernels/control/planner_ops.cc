@@ -23,6 +23,10 @@ void RegisterPlannerOps(Registry& registry) {
   add("_Never()");
   add("_Deref(reference: ref T) -> (value: T)", "T: type", kReadsVariable, SameAsInput);
 
+  // The results of a call, marked as having the function `gradient` for their gradient.
+  add("_DeclaredGradient(results: Tresults, arguments: Targuments) -> (outputs: Tresults)",
+      "Tresults: list(type); Targuments: list(type); gradient: func", kPure, ShapesOfInputs);
+
   // A Switch with any number of outputs. Inlining makes it, and structuring removes it.
   add("_Switch(data: T, selector: S) -> (outputs: choices * T)", "T: type; S: type; " + test, kPure,
       SameAsInput);

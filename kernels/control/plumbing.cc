@@ -32,6 +32,10 @@ Status FakeParam(KernelContext& context) {
   return OkStatus();
 }
 
+Status PreventGradient(GradientContext& context) {
+  return InvalidArgument("the graph forbids it. ", context.attrs().String("message"));
+}
+
 Status DeclaredShape(ShapeContext& context) {
   context.Set(0, context.attrs().GetShape("shape"));
   return OkStatus();
@@ -86,19 +90,22 @@ void RegisterPlumbingOps(Registry& registry) {
       .Shape(DeclaredShape)
       .Kernel(FakeParam);
 
-  const auto add_forwarder = [&](std::string_view signature, std::string_view attrs) {
+  const auto add_forwarder = [&](std::string_view signature, std::string_view attrs,
+                                 GradientFunction gradient = PassGradients) {
     registry.Op(signature)
         .Attrs(attrs)
         .Traits(kForwards)
         .Shape(ShapesOfInputs)
+        .Gradient(gradient)
         .Kernel(ForwardInputs);
   };
   add_forwarder("Identity(input: T) -> (output: T)", "T: type");
   add_forwarder("IdentityN(input: T) -> (output: T)", "T: list(type) >= 1");
   add_forwarder("RefIdentity(input: ref T) -> (output: ref T)", "T: type");
-  add_forwarder("StopGradient(input: T) -> (output: T)", "T: type");
+  add_forwarder("StopGradient(input: T) -> (output: T)", "T: type", NoGradient);
   add_forwarder("GuaranteeConst(input: T) -> (output: T)", "T: type");
-  add_forwarder("PreventGradient(input: T) -> (output: T)", "T: type; message: string = ''");
+  add_forwarder("PreventGradient(input: T) -> (output: T)", "T: type; message: string = ''",
+                PreventGradient);
   registry.Op("PlaceholderWithDefault(input: dtype) -> (output: dtype)")
       .Attrs("dtype: type; shape: shape")
       .Traits(kForwards)
@@ -107,6 +114,7 @@ void RegisterPlumbingOps(Registry& registry) {
   registry.Op("Snapshot(input: T) -> (output: T)")
       .Attrs("T: type")
       .Shape(SameAsInput)
+      .Gradient(PassGradients)
       .Kernel(Snapshot);
 
   registry.Op("Assert(condition: bool, data: T)")

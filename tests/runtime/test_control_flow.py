@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support.control_flow import cond, while_loop
+from tests.support.control_flow import cond, functional_while, while_loop
 from tests.support.graphs import GraphBuilder, raises
 from tests.support.variables import Variable
 
@@ -119,16 +119,6 @@ def test_case_takes_its_last_branch_for_an_index_out_of_range(optimize):
     assert [session.run(y, {index: i}) for i in (0, 1, 2, 3, -1)] == [-3, 9, 1, 1, 1]
 
 
-def add_while(g, owner, name, inputs, body):
-    """A While whose first two variables are a counter and its limit."""
-    types = [x.dtype for x in inputs]
-    with g.function(name + "_cond", types) as test:
-        test.returns(test.op("Less", *test.inputs[:2]))
-    with g.function(name + "_body", types) as f:
-        f.returns(f.op("AddV2", f.inputs[0], 1), f.inputs[1], *body(f, f.inputs[0], *f.inputs[2:]))
-    return owner.op("While", inputs, cond=test, body=f, name=name)
-
-
 def test_nested_whiles_with_a_call(optimize):
     g = GraphBuilder()
     n = g.placeholder("n", I32)
@@ -138,9 +128,9 @@ def test_nested_whiles_with_a_call(optimize):
         return [f.op("AddV2", total, f.op("PartitionedCall", [j], f=square)[0])]
 
     def outer(f, i, total):
-        return [add_while(g, f, "inner", [f.const(0), i, total], inner)[2]]
+        return [functional_while(g, f, "inner", [f.const(0), i, total], inner)[2]]
 
-    _, limit, total = add_while(g, g, "outer", [g.const(0), n, g.const(0)], outer)
+    _, limit, total = functional_while(g, g, "outer", [g.const(0), n, g.const(0)], outer)
     want = sum(j * j for i in range(6) for j in range(i))
     assert g.session(optimize=optimize).run([total, limit], {n: 6}) == [want, 6]
 
@@ -153,7 +143,7 @@ def test_effects_in_a_while_run_though_no_result_needs_them(optimize):
         f.op("AssignAddVariableOp", handle, i)
         return [handle]
 
-    handle = add_while(g, g, "loop", [g.const(0), g.const(5), v.handle], body)[2]
+    handle = functional_while(g, g, "loop", [g.const(0), g.const(5), v.handle], body)[2]
     after = g.op("ReadVariableOp", handle, dtype=I32)
     session = g.session(optimize=optimize)
     session.run(v.initializer)
@@ -164,7 +154,7 @@ def test_loop_appends_to_a_list(optimize):
     g = GraphBuilder()
     n = g.placeholder("n", I32)
     empty = g.op("EmptyTensorList", -1, -1, element_dtype=I32)
-    _, _, full = add_while(
+    _, _, full = functional_while(
         g, g, "loop", [g.const(0), n, empty], lambda f, i, x: [f.op("TensorListPushBack", x, i)]
     )
     y = g.op("TensorListStack", full, -1, element_dtype=I32)
@@ -177,7 +167,7 @@ def test_loop_appends_to_a_list(optimize):
 def test_error_in_a_loop_names_node_function_loop_and_shapes(optimize):
     g = GraphBuilder()
     x = g.placeholder("x", np.float32)
-    y = add_while(
+    y = functional_while(
         g,
         g,
         "loop",

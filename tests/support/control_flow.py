@@ -1,4 +1,4 @@
-"""Loops and conditionals in TF1's form, as tf.while_loop and tf.cond built them."""
+"""Loops and conditionals, as TF1's tf.while_loop and tf.cond built them, and TF2's While."""
 
 import itertools
 
@@ -38,3 +38,13 @@ def cond(g, predicate, if_true, if_false, x):
     """Each branch is a function of `x`."""
     other, taken = (g.op("Identity", side) for side in g.op("Switch", x, predicate))
     return g.op("Merge", [if_false(other), if_true(taken)])[0]
+
+
+def functional_while(g, owner, name, inputs, body):
+    """A While whose first two variables are a counter and its limit."""
+    types = [x.dtype for x in inputs]
+    with g.function(name + "_cond", types) as test:
+        test.returns(test.op("Less", *test.inputs[:2]))
+    with g.function(name + "_body", types) as f:
+        f.returns(f.op("AddV2", f.inputs[0], 1), f.inputs[1], *body(f, f.inputs[0], *f.inputs[2:]))
+    return owner.op("While", inputs, cond=test, body=f, name=name)

@@ -177,6 +177,12 @@ class THAW_EXPORT Graph {
 
   std::map<std::string, Signature> signatures() const;
 
+  // Adds the gradient of the sum of `ys` with respect to each of `xs`, which are tensors or
+  // variables. Returns the name of a tensor for each, or nothing where no gradient flows.
+  // Sessions that are already open can fetch them.
+  std::vector<std::optional<std::string>> Gradients(const std::vector<std::string>& ys,
+                                                    const std::vector<std::string>& xs);
+
  private:
   friend struct impl::ApiAccess;
   struct Impl;

@@ -1,5 +1,5 @@
-#ifndef THAW_RUNTIME_SCHEDULE_H_
-#define THAW_RUNTIME_SCHEDULE_H_
+#ifndef THAW_GRAPH_SCHEDULE_H_
+#define THAW_GRAPH_SCHEDULE_H_
 
 #include <vector>
 
@@ -22,4 +22,4 @@ StatusOr<std::vector<ScheduleItem>> Schedule(const Graph& graph);
 
 }  // namespace thaw::impl
 
-#endif  // THAW_RUNTIME_SCHEDULE_H_
+#endif  // THAW_GRAPH_SCHEDULE_H_

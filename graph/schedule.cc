@@ -1,4 +1,4 @@
-#include "runtime/schedule.h"
+#include "graph/schedule.h"
 
 #include <functional>
 #include <map>

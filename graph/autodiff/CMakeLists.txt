@@ -1,0 +1,1 @@
+thaw_component(autodiff thaw_passes)

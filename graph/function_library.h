@@ -1,0 +1,37 @@
+#ifndef THAW_GRAPH_FUNCTION_LIBRARY_H_
+#define THAW_GRAPH_FUNCTION_LIBRARY_H_
+
+#include <map>
+#include <optional>
+#include <string_view>
+
+#include "core/registry.h"
+#include "graph/model.h"
+#include "graph/node_index.h"
+
+namespace thaw::impl {
+
+inline constexpr int kDeepestCall = 200;
+
+// Facts about the functions of a graph, each worked out once.
+class FunctionLibrary {
+ public:
+  FunctionLibrary(const GraphDef& graph, const Registry& registry)
+      : graph_(graph), registry_(registry) {}
+
+  StatusOr<const FunctionDef*> Find(std::string_view name) const;
+  std::optional<FunctionRef> DeclaredGradient(const FunctionRef& function) const;
+  const NodeIndex& IndexOf(const FunctionDef& function);
+  // Those of its op, and of every node in the functions that it runs.
+  OpTraits TraitsOf(const NodeDef& node, int depth = 0);
+
+ private:
+  const GraphDef& graph_;
+  const Registry& registry_;
+  std::map<const FunctionDef*, NodeIndex> indexes_;
+  std::map<const FunctionDef*, OpTraits> traits_;
+};
+
+}  // namespace thaw::impl
+
+#endif  // THAW_GRAPH_FUNCTION_LIBRARY_H_
