@@ -82,7 +82,8 @@ int64_t MatrixBatch::InputOffset(const Shape& shape, int64_t item) const {
 void MatrixOp::Register(Registry& registry) const {
   const auto declare = [&](std::string_view prefix, std::string_view allowed) {
     OpBuilder op = registry.Op(Cat(prefix, signature));
-    op.Attrs(Cat("T: ", allowed)).Shape(shape).Kernel(kernel).ComputeAs("T", DecompositionType);
+    op.Attrs(Cat("T: ", allowed)).Shape(shape).Kernel(kernel).Gradient(gradient);
+    op.ComputeAs("T", DecompositionType);
     if (!attrs.empty()) op.Attrs(attrs);
   };
   declare("", types);

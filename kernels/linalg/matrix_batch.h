@@ -74,6 +74,7 @@ struct MatrixOp {
   std::string_view attrs;  // Other than T.
   ShapeFunction shape;
   KernelFunction kernel;
+  GradientFunction gradient;
   bool has_old_name = true;  // With "Batch" in front, as in the earliest graphs.
   std::string_view types = "{half, wide_floats, complexes}";
 };

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "kernels/linalg/matrix_batch.h"
+#include "kernels/linalg/matrix_terms.h"
 #include "kernels/linalg/ops.h"
 
 namespace thaw::impl {
@@ -74,24 +75,81 @@ Status Determinants(KernelContext& context) {
   });
 }
 
+// TensorFlow's convention: the gradient is symmetric, though only one triangle is read.
+Status CholeskyGradient(GradientContext& context) {
+  const Term l = context.output();
+  const auto divided = [&](Term x) {
+    return context.Op("MatrixTriangularSolve", {l, x}, {{"adjoint", Attr::Of(true)}});
+  };
+  const Term middle = LowerHalf(AdjointTimes(l, context.gradient()));
+  context.Set(0, 0.5 * PlusAdjoint(divided(Adjoint(divided(middle)))));
+  return OkStatus();
+}
+
+// The gradient of the matrix of a system, from its solution and its right-hand side's gradient.
+Term SystemGradient(GradientContext& context, Term drhs) {
+  const Term x = context.output();
+  return -(context.attrs().Bool("adjoint") ? TimesAdjoint(x, drhs) : TimesAdjoint(drhs, x));
+}
+
+Status InverseGradient(GradientContext& context) {
+  context.Set(0, SystemGradient(context, AdjointTimes(context.output(), context.gradient())));
+  return OkStatus();
+}
+
+Status SolveGradient(GradientContext& context) {
+  Attrs attrs = context.attrs();
+  attrs.Set("adjoint", Attr::Of(!attrs.Bool("adjoint")));
+  const Term drhs =
+      context.Op(context.call().op->name, {context.input(0), context.gradient()}, attrs);
+  Term dmatrix = SystemGradient(context, drhs);
+  if (attrs.Has("lower"))
+    dmatrix = attrs.Bool("lower") ? Band(dmatrix, -1, 0) : Band(dmatrix, 0, -1);
+  context.Set(0, context.SumLike(dmatrix, context.input(0)));
+  context.Set(1, context.SumLike(drhs, context.input(1)));
+  return OkStatus();
+}
+
+// `dlog` is the gradient of the determinant's complex logarithm.
+Status SetFromLogDeterminant(GradientContext& context, Term dlog) {
+  const Term slope = context.Op("MatrixInverse", {context.input(0)}, {{"adjoint", Attr::Of(true)}});
+  context.Set(0, AsColumn(AsColumn(dlog)) * slope);
+  return OkStatus();
+}
+
+Status DeterminantGradient(GradientContext& context) {
+  return SetFromLogDeterminant(context, context.gradient() * context.Conj(context.output()));
+}
+
+// The real part of the logarithm is output 1, and its imaginary part turns the sign.
+Status LogDeterminantGradient(GradientContext& context) {
+  const Term size = context.gradient(1);
+  if (!kComplexes.contains(size.dtype())) return SetFromLogDeterminant(context, size);
+  const Term turn = context.gradient(0) * context.Conj(context.output(0));
+  return SetFromLogDeterminant(context, 0.5 * (size + turn + context.Conj(size - turn)));
+}
+
 }  // namespace
 
 void RegisterSolveOps(Registry& registry) {
   const MatrixOp ops[] = {
-      {"Cholesky(input: T) -> (output: T)", "", SquareShape, CholeskyFactors},
-      {"MatrixInverse(input: T) -> (output: T)", "adjoint: bool = false", SquareShape,
-       SolveSystems},
+      {"Cholesky(input: T) -> (output: T)", "", SquareShape, CholeskyFactors, CholeskyGradient},
+      {"MatrixInverse(input: T) -> (output: T)", "adjoint: bool = false", SquareShape, SolveSystems,
+       InverseGradient},
       {"MatrixSolve(matrix: T, rhs: T) -> (output: T)", "adjoint: bool = false",
-       SolutionShape<MergeShapes>, SolveSystems},
+       SolutionShape<MergeShapes>, SolveSystems, SolveGradient},
       {.signature = "MatrixTriangularSolve(matrix: T, rhs: T) -> (output: T)",
        .attrs = "lower: bool = true; adjoint: bool = false",
        .shape = SolutionShape<BroadcastPartialShapes>,
        .kernel = SolveSystems,
+       .gradient = SolveGradient,
        .types = "{floats, complexes}"},
-      {"MatrixDeterminant(input: T) -> (output: T)", "", DeterminantShape, Determinants},
+      {"MatrixDeterminant(input: T) -> (output: T)", "", DeterminantShape, Determinants,
+       DeterminantGradient},
       {.signature = "LogMatrixDeterminant(input: T) -> (sign: T, log_abs_determinant: T)",
        .shape = DeterminantShape,
        .kernel = Determinants,
+       .gradient = LogDeterminantGradient,
        .has_old_name = false},
   };
   for (const MatrixOp& op : ops) op.Register(registry);

@@ -126,8 +126,6 @@ class EuclideanNormKernel final : public ReductionKernel {
 
 // Puts back, with size one, the axes that a reduction dropped.
 StatusOr<Shape> WithAxesRestored(Shape shape, const Tensor& axes) {
-  constexpr int64_t kMostAxes = 254;
-  THAW_REQUIRE(axes.size() <= kMostAxes, "there are too many axes: ", axes.size());
   THAW_ASSIGN_OR_RETURN(const Shape reduced, FlagAxes(axes, shape.rank() + axes.size()));
   for (int axis = 0; axis < reduced.rank(); ++axis) {
     if (reduced[axis] != 0) shape.Insert(axis, 1);

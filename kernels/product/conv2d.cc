@@ -98,6 +98,17 @@ class Conv2DKernel final : public Kernel {
   std::shared_ptr<const ConstantFilter> packed_;
 };
 
+Status Conv2DGradient(GradientContext& context) {
+  const std::string& op = context.call().op->name;
+  const Term input = context.input(0);
+  const Term filter = context.input(1);
+  context.Set(0, context.Op(op + "BackpropInput",
+                            {context.ShapeOf(input), filter, context.gradient()}, context.attrs()));
+  context.Set(1, context.Op(op + "BackpropFilter",
+                            {input, context.ShapeOf(filter), context.gradient()}, context.attrs()));
+  return OkStatus();
+}
+
 template <FilterKind kKind>
 OpBuilder Conv2DOp(Registry& registry, std::string_view signature) {
   OpBuilder op = registry.Op(signature);
@@ -116,9 +127,11 @@ OpBuilder Conv2DOp(Registry& registry, std::string_view signature) {
 void RegisterConv2DOps(Registry& registry) {
   using enum FilterKind;
   Conv2DOp<kGrouped>(registry, "Conv2D(input: T, filter: T) -> (output: T)")
-      .Attrs("T: {floats, int32}; use_cudnn_on_gpu: bool = true");
+      .Attrs("T: {floats, int32}; use_cudnn_on_gpu: bool = true")
+      .Gradient(Conv2DGradient);
   Conv2DOp<kDepthwise>(registry, "DepthwiseConv2dNative(input: T, filter: T) -> (output: T)")
-      .Attrs("T: floats");
+      .Attrs("T: floats")
+      .Gradient(Conv2DGradient);
 
   Conv2DOp<kGrouped>(registry,
                      "_FusedConv2D(input: T, filter: T, args: num_args * T) -> (output: T)")

@@ -140,6 +140,27 @@ struct LabelRoles {
   Labels columns;
 };
 
+// `packed`, unless null, stands for the elements of `right`.
+StatusOr<LabelledTensor> Contract(const LabelledTensor& left, const LabelledTensor& right,
+                                  const Labels& output, const PackedMatrix* packed,
+                                  ThreadPool& pool) {
+  const LabelRoles roles(left.labels, right.labels, output);
+  const LabelledTensor x = SumUnneeded(left, JoinLabels(right.labels, output), pool);
+  const LabelledTensor y = SumUnneeded(right, JoinLabels(left.labels, output), pool);
+  const auto [a, transpose_a] = ToStack(x, {roles.batch, roles.rows, roles.inner}, pool);
+  const StackLabels b_labels = {roles.batch, roles.inner, roles.columns};
+  const auto [b, transpose_b] = packed == nullptr
+                                    ? ToStack(y, b_labels, pool)
+                                    : std::pair(y.tensor.Reshaped(StackShape(y, b_labels)), false);
+  THAW_ASSIGN_OR_RETURN(const Shape shape, StackProductShape({a, transpose_a}, {b, transpose_b}));
+  Tensor product(a.dtype(), shape);
+  MultiplyStacks({a, transpose_a}, {b, transpose_b}, packed, {}, product, pool);
+  return LabelledTensor{
+      product.Reshaped(JoinLabels(shape.Slice(0, roles.batch.rank()), x.SizesOf(roles.rows),
+                                  y.SizesOf(roles.columns))),
+      JoinLabels(roles.batch, roles.rows, roles.columns)};
+}
+
 Status EinsumShape(ShapeContext& context) {
   THAW_ASSIGN_OR_RETURN(
       const EinsumEquation equation,
@@ -174,7 +195,7 @@ class EinsumKernel final : public Kernel {
       result = SumUnneeded(result, axes.output, context.pool());
     } else {
       THAW_ASSIGN_OR_RETURN(result, Contract(result, {context.input(1), axes.inputs[1]},
-                                             axes.output, context.pool()));
+                                             axes.output, packed_.get(), context.pool()));
     }
     context.SetOutput(0, Rearranged(result, axes.output, context.pool()));
     return OkStatus();
@@ -201,28 +222,89 @@ class EinsumKernel final : public Kernel {
     context.ReleaseConstant(1);
   }
 
-  StatusOr<LabelledTensor> Contract(const LabelledTensor& left, const LabelledTensor& right,
-                                    const Labels& output, ThreadPool& pool) const {
-    const LabelRoles roles(left.labels, right.labels, output);
-    const LabelledTensor x = SumUnneeded(left, JoinLabels(right.labels, output), pool);
-    const LabelledTensor y = SumUnneeded(right, JoinLabels(left.labels, output), pool);
-    const auto [a, transpose_a] = ToStack(x, {roles.batch, roles.rows, roles.inner}, pool);
-    const StackLabels b_labels = {roles.batch, roles.inner, roles.columns};
-    const auto [b, transpose_b] =
-        packed_ == nullptr ? ToStack(y, b_labels, pool)
-                           : std::pair(y.tensor.Reshaped(StackShape(y, b_labels)), false);
-    THAW_ASSIGN_OR_RETURN(const Shape shape, StackProductShape({a, transpose_a}, {b, transpose_b}));
-    Tensor product(a.dtype(), shape);
-    MultiplyStacks({a, transpose_a}, {b, transpose_b}, packed_.get(), {}, product, pool);
-    return LabelledTensor{
-        product.Reshaped(JoinLabels(shape.Slice(0, roles.batch.rank()), x.SizesOf(roles.rows),
-                                    y.SizesOf(roles.columns))),
-        JoinLabels(roles.batch, roles.rows, roles.columns)};
-  }
-
   EinsumEquation equation_;
   std::shared_ptr<const PackedMatrix> packed_;
 };
+
+// The gradient of one operand, from its sizes, the output's gradient and any other operand.
+// Nothing is conjugated.
+class EinsumBackpropKernel final : public Kernel {
+ public:
+  Status Prepare(PrepareContext& context) override {
+    const int64_t operands = context.attrs().Int("N");
+    THAW_ASSIGN_OR_RETURN(equation_,
+                          EinsumEquation::Parse(context.attrs().String("equation"), operands));
+    operand_ = context.attrs().Int("operand");
+    THAW_REQUIRE(operand_ < operands, "the equation has no operand ", operand_);
+    return OkStatus();
+  }
+
+  Status Run(KernelContext& context) const override {
+    std::vector<Shape> shapes(context.num_inputs() - 1);
+    THAW_ASSIGN_OR_RETURN(shapes[operand_], ShapeFromTensor(context.input(0), "sizes"));
+    if (shapes.size() == 2) shapes[1 - operand_] = context.input(2).shape();
+    THAW_ASSIGN_OR_RETURN(const EinsumAxes axes, equation_.Bind(shapes));
+    THAW_REQUIRE(context.input(1).shape() == axes.output_shape, "the gradient must have shape ",
+                 axes.output_shape, ", but has ", context.input(1).shape());
+    const Labels& labels = axes.inputs[operand_];
+    const auto size_of = [&](int64_t label) {
+      return shapes[operand_][std::ranges::find(labels, label) - labels.begin()];
+    };
+    // Leaving out the axes that the operand may have been broadcast along sums over them.
+    const Labels kept = LabelsWhere(labels, [&](int64_t l) { return l >= 0 || size_of(l) != 1; });
+    THAW_ASSIGN_OR_RETURN(const LabelledTensor sums, SumOnto(kept, axes, context));
+    // The gradient repeats along a label that only this operand has.
+    StridedView view = sums.ViewOf(kept);
+    std::ranges::transform(kept, view.shape.begin(), size_of);
+    context.SetOutput(
+        0, Rearranged({ReadView(sums.tensor, view, context.pool()), kept}, labels, context.pool()));
+    return OkStatus();
+  }
+
+ private:
+  StatusOr<LabelledTensor> SumOnto(const Labels& kept, const EinsumAxes& axes,
+                                   KernelContext& context) const {
+    LabelledTensor left = {context.input(1), axes.output};
+    if (axes.inputs.size() == 1) return SumUnneeded(left, kept, context.pool());
+    LabelledTensor right = {context.input(2), axes.inputs[1 - operand_]};
+    // With the last label among its columns, the product mostly needs no rearranging.
+    if (kept.rank() > 0 && !HasLabel(right.labels, kept.back())) std::swap(left, right);
+    return Contract(left, right, kept, nullptr, context.pool());
+  }
+
+  EinsumEquation equation_;
+  int64_t operand_ = 0;
+};
+
+// `factors` are the output's gradient and any other operand.
+Term EinsumBackprop(GradientContext& context, int64_t operand, Term like,
+                    std::vector<Term> factors) {
+  factors.insert(factors.begin(), context.ShapeOf(like));
+  return context.Op(
+      "_EinsumBackprop", std::move(factors),
+      {{"equation", context.attrs().Get("equation")}, {"operand", Attr::Int(operand)}});
+}
+
+Status EinsumGradient(GradientContext& context) {
+  for (int i = 0; i < context.num_inputs(); ++i) {
+    std::vector<Term> factors = {context.gradient()};
+    if (context.num_inputs() == 2) factors.push_back(context.Conj(context.input(1 - i)));
+    context.Set(i, EinsumBackprop(context, i, context.input(i), std::move(factors)));
+  }
+  return OkStatus();
+}
+
+Status EinsumBackpropGradient(GradientContext& context) {
+  std::vector<Term> operands = {context.gradient()};
+  if (context.num_inputs() == 3) {
+    const int64_t other = context.attrs().Int("operand") == 0 ? 1 : 0;
+    operands.insert(operands.begin() + other, context.Conj(context.input(2)));
+    context.Set(2, EinsumBackprop(context, other, context.input(2),
+                                  {context.Conj(context.input(1)), context.gradient()}));
+  }
+  context.Set(1, context.Op("Einsum", std::move(operands), context.attrs()));
+  return OkStatus();
+}
 
 }  // namespace
 
@@ -231,7 +313,14 @@ void RegisterEinsumOp(Registry& registry) {
       .Attrs("equation: string; N: int >= 1; T: numbers")
       .Shape(EinsumShape)
       .Kernel<EinsumKernel>()
-      .ComputeAs("T", WidenNarrow);
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(EinsumGradient);
+  registry.Op("_EinsumBackprop(sizes: int32, factors: N * T) -> (output: T)")
+      .Attrs("equation: string; operand: int >= 0; N: int >= 1; T: numbers")
+      .Shape(ShapeSpelledByInput)
+      .Kernel<EinsumBackpropKernel>()
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(EinsumBackpropGradient);
 }
 
 }  // namespace thaw::impl

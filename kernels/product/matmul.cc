@@ -113,6 +113,49 @@ class MatMulKernel final : public Kernel {
   std::shared_ptr<const PackedMatrix> packed_;
 };
 
+// In the dtype of the product.
+Term ProductInput(GradientContext& context, int index) {
+  return context.Cast(context.input(index), context.call().output_types[0]);
+}
+
+void SetProductGradient(GradientContext& context, int index, Term gradient) {
+  context.Set(index, context.Cast(gradient, context.call().input_types[index]));
+}
+
+Status MatMulGradient(GradientContext& context) {
+  const auto product = [&](Term x, bool transpose_x, Term y, bool transpose_y) {
+    return context.Op(
+        "MatMul", {x, y},
+        {{"transpose_a", Attr::Of(transpose_x)}, {"transpose_b", Attr::Of(transpose_y)}});
+  };
+  const auto [ta, tb] = TransposesOf(context.attrs(), Batches::kNone);
+  const Term a = context.Conj(ProductInput(context, 0));
+  const Term b = context.Conj(ProductInput(context, 1));
+  const Term dz = context.gradient();
+  SetProductGradient(context, 0, ta ? product(b, tb, dz, true) : product(dz, false, b, !tb));
+  SetProductGradient(context, 1, tb ? product(dz, true, a, ta) : product(a, !ta, dz, false));
+  return OkStatus();
+}
+
+// As an einsum, the sum over the axes that an operand was broadcast along is part of the
+// product: weights shared by a batch get one matrix, never one for each item.
+Status BatchMatMulGradient(GradientContext& context) {
+  const auto [adj_x, adj_y] = TransposesOf(context.attrs(), Batches::kBroadcast);
+  const bool is_adjoint[] = {adj_x, adj_y};
+  const std::string equation =
+      Cat(adj_x ? "...km" : "...mk", adj_y ? ",...nk" : ",...kn", "->...mn");
+  for (int i = 0; i < 2; ++i) {
+    const Term other = ProductInput(context, 1 - i);
+    const Term gradient =
+        context.Op("_EinsumBackprop",
+                   {context.ShapeOf(context.input(i)), context.gradient(),
+                    is_adjoint[1 - i] ? other : context.Conj(other)},
+                   {{"equation", Attr::String(equation)}, {"operand", Attr::Int(i)}});
+    SetProductGradient(context, i, is_adjoint[i] ? context.Conj(gradient) : gradient);
+  }
+  return OkStatus();
+}
+
 template <Batches kBatches>
 OpBuilder MatMulOp(Registry& registry, std::string_view signature) {
   OpBuilder op = registry.Op(signature);
@@ -131,20 +174,25 @@ OpBuilder MatMulOp(Registry& registry, std::string_view signature) {
 void RegisterMatMulOps(Registry& registry) {
   MatMulOp<Batches::kNone>(registry, "MatMul(a: T, b: T) -> (product: T)")
       .Attrs("T: numbers; grad_a: bool = false; grad_b: bool = false")
-      .ComputeAs("T", WidenNarrow);
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(MatMulGradient);
   MatMulOp<Batches::kNone>(registry, "SparseMatMul(a: Ta, b: Tb) -> (product: float)")
       .Attrs(
           "a_is_sparse: bool = false; b_is_sparse: bool = false; "
-          "Ta: {float, bfloat16} = float; Tb: {float, bfloat16} = float");
+          "Ta: {float, bfloat16} = float; Tb: {float, bfloat16} = float")
+      .Gradient(MatMulGradient);
   MatMulOp<Batches::kEqual>(registry, "BatchMatMul(x: T, y: T) -> (output: T)")
       .Attrs("T: numbers")
-      .ComputeAs("T", WidenNarrow);
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(BatchMatMulGradient);
   MatMulOp<Batches::kBroadcast>(registry, "BatchMatMulV2(x: T, y: T) -> (output: T)")
       .Attrs("T: numbers")
-      .ComputeAs("T", WidenNarrow);
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(BatchMatMulGradient);
   MatMulOp<Batches::kBroadcast>(registry, "BatchMatMulV3(x: Ta, y: Tb) -> (output: Tout)")
       .Attrs("Ta: numbers; Tb: numbers; Tout: numbers")
-      .ComputeAs("Tout", WidenNarrow);
+      .ComputeAs("Tout", WidenNarrow)
+      .Gradient(BatchMatMulGradient);
 
   MatMulOp<Batches::kNone>(registry, "_FusedMatMul(a: T, b: T, args: num_args * T) -> (product: T)")
       .Attrs("T: {halves, float}")
