@@ -1,5 +1,5 @@
 set(families
-    activation array audio autodiff checkpoint containers control ctc image linalg math nn
+    activation array audio autodiff checkpoint containers control ctc cudnn_rnn image linalg math nn
     optimizers parsing product quantized ragged random rnn segment sparse state strings tables)
 
 add_subdirectory(simd)

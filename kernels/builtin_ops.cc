@@ -8,6 +8,7 @@
 #include "kernels/containers/ops.h"
 #include "kernels/control/ops.h"
 #include "kernels/ctc/ops.h"
+#include "kernels/cudnn_rnn/ops.h"
 #include "kernels/image/ops.h"
 #include "kernels/linalg/ops.h"
 #include "kernels/math/ops.h"
@@ -36,6 +37,7 @@ void RegisterBuiltinOps(Registry& registry) {
   RegisterContainerOps(registry);
   RegisterControlOps(registry);
   RegisterCtcOps(registry);
+  RegisterCudnnRnnOps(registry);
   RegisterImageOps(registry);
   RegisterLinalgOps(registry);
   RegisterMathOps(registry);
