@@ -85,8 +85,9 @@ void MultiplyRows(const GemmJob& job, Tile& tile, int64_t count) {
   const int64_t tiles = DivideUp(count, kTileRows);
   tile.prefetch = reinterpret_cast<const char*>(tile.b);
   tile.prefetch_step = 0;
-  if (job.source == PanelSource::kPacked) {
-    // The tiles share the fetching of the next block, which follows this one.
+  if (job.source == PanelSource::kPacked && tiles > 1) {
+    // The tiles share the fetching of the next block, which follows this one. A lone tile reads
+    // B in one sweep, which the hardware prefetches better.
     const int64_t row_bytes = tile.b_stride * sizeof(float);
     tile.prefetch += depth * row_bytes;
     tile.prefetch_step = DivideUp(row_bytes, tiles);
