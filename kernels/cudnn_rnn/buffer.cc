@@ -115,8 +115,8 @@ Status ParamsToCanonicalShapes(ShapeContext& context) {
 
 // Each conversion only moves elements, so its gradient is the opposite one.
 Status ConvertBack(GradientContext& context, std::string_view opposite) {
-  std::vector<Term> inputs;
-  for (int i = 0; i < kSizeInputCount; ++i) inputs.push_back(context.input(i));
+  std::vector<Term> inputs(kSizeInputCount);
+  for (int i = 0; i < kSizeInputCount; ++i) inputs[i] = context.input(i);
   for (int i = 0; i < context.num_outputs(); ++i) inputs.push_back(context.gradient(i));
   const std::string_view version = context.attrs().Has("num_proj") ? "V2" : "";
   const std::vector<Term> gradients = context.Ops(Cat(opposite, version), inputs, context.attrs());

@@ -190,9 +190,9 @@ Status RnnForwardShapes(ShapeContext& context) {
 
 Status RnnForwardGradient(GradientContext& context) {
   const std::string& op = context.call().op->name;
-  std::vector<Term> inputs;
+  std::vector<Term> inputs(context.num_inputs());
   std::vector<Term> results;
-  for (int i = 0; i < context.num_inputs(); ++i) inputs.push_back(context.input(i));
+  for (int i = 0; i < context.num_inputs(); ++i) inputs[i] = context.input(i);
   Attrs attrs = context.attrs();
   if (attrs.Bool("is_training")) {
     for (int i = 0; i < context.num_outputs(); ++i) results.push_back(context.output(i));

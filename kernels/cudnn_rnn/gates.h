@@ -121,7 +121,7 @@ class RnnGates {
  private:
   template <typename Pointer>
   struct Blocks {
-    Pointer first, second, third, fourth;
+    Pointer first, second, third, fourth;  // In a GRU, the fourth is the end.
   };
 
   template <typename Pointer>
