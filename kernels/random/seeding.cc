@@ -1,8 +1,7 @@
 #include "kernels/random/seeding.h"
 
-#include <random>
-
 #include "core/op.h"
+#include "core/random_streams.h"
 #include "kernels/random/ops.h"
 
 namespace thaw::impl {
@@ -56,24 +55,11 @@ Status GetAlgorithm(KernelContext& context) {
 
 }  // namespace
 
-struct RandomKernel::NodeStream {
-  // Two zeros ask for numbers that differ in every session.
-  NodeStream(uint64_t seed, uint64_t seed2) : start{.key = seed, .counter_high = seed2} {
-    if (seed != 0 || seed2 != 0) return;
-    std::random_device entropy;
-    start = {.key = JoinWords(entropy(), entropy()),
-             .counter_high = JoinWords(entropy(), entropy())};
-  }
-
-  Philox start;
-  std::atomic<uint64_t> taken = 0;
-};
-
 Status RandomKernel::Prepare(PrepareContext& context) {
   const OpCall& call = context.call();
   if (seeding_ == Seeding::kNode) {
-    node_stream_ = context.state().FindOrCreate<NodeStream>(call.name, call.attrs.Int("seed"),
-                                                            call.attrs.Int("seed2"));
+    node_stream_ = RandomStreams::Of(context.state())
+                       ->ForNode(call.name, call.attrs.Int("seed"), call.attrs.Int("seed2"));
   } else {
     first_input_ = call.input_range(seeding_ == Seeding::kSeedInput ? "seed" : "key").first;
   }
@@ -82,7 +68,8 @@ Status RandomKernel::Prepare(PrepareContext& context) {
 
 StatusOr<Philox> RandomKernel::TakeStream(const KernelContext& context, uint64_t blocks) const {
   if (seeding_ == Seeding::kNode) {
-    return node_stream_->start.Advanced(node_stream_->taken.fetch_add(blocks));
+    const Philox start{.key = node_stream_->seed, .counter_high = node_stream_->seed2};
+    return start.Advanced(node_stream_->blocks_taken.fetch_add(blocks));
   }
   const Tensor& first = context.input(first_input_);
   if (seeding_ == Seeding::kSeedInput) return StreamFromSeed(first);

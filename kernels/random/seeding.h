@@ -2,7 +2,6 @@
 #ifndef THAW_KERNELS_RANDOM_SEEDING_H_
 #define THAW_KERNELS_RANDOM_SEEDING_H_
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string_view>
@@ -11,6 +10,8 @@
 #include "kernels/random/philox.h"
 
 namespace thaw::impl {
+
+struct RandomStream;
 
 enum class Seeding {
   kNode,           // Attributes seed a stream that goes on from run to run.
@@ -34,11 +35,9 @@ class RandomKernel : public Kernel {
   StatusOr<Philox> TakeStream(const KernelContext& context, uint64_t blocks) const;
 
  private:
-  struct NodeStream;
-
   Seeding seeding_;
   int first_input_ = 0;
-  std::shared_ptr<NodeStream> node_stream_;
+  std::shared_ptr<RandomStream> node_stream_;
 };
 
 }  // namespace thaw::impl
