@@ -181,7 +181,8 @@ void RegisterOptimizerForm(Registry& registry, const Optimizer& optimizer, bool 
     if (name != "indices") inputs.push_back(name + ": T");
     if (name == "indices" && is_sparse) inputs.emplace_back("indices: Tindices");
   }
-  OpBuilder op = registry.Op(Cat(is_resource ? "Resource" : "", is_sparse ? "Sparse" : "", "Apply",
+  OpBuilder op = registry.Op(Cat(is_sparse && optimizer.has_own_sparse_ops ? "_" : "",
+                                 is_resource ? "Resource" : "", is_sparse ? "Sparse" : "", "Apply",
                                  optimizer.name, "(", Join(inputs, ", "), ") -> (",
                                  is_resource ? "" : "out: ref T", ")"));
   const bool takes_complex = std::get<UpdateLoop<Complex128>>(optimizer.loops) != nullptr;

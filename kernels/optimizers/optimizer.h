@@ -69,6 +69,8 @@ struct Optimizer {
   bool option_default = false;
   UpdateLoops other_loops;
   bool has_reference_ops = true;
+  // TensorFlow lacks the sparse ops, so their names start with an underscore.
+  bool has_own_sparse_ops = false;
   Status (*check)(const Hyperparameters<double>& settings, bool option) = nullptr;
 };
 
