@@ -54,6 +54,11 @@ int ReportWrongCall(const CLI::App& app, const CLI::ParseError& error) {
 }
 
 int RunSubcommand(Subcommand& subcommand) {
+  if (const Status call = subcommand.CheckFlags(); !call.ok()) {
+    PrintNote(Cat("error: ", MessageOf(call)));
+    PrintNote(Cat("see 'thaw ", subcommand.name(), " --help'"));
+    return kExitWrongCall;
+  }
   Status status = Catching([&] { return subcommand.Run(); });
   if (status.ok() && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
     status = DataLoss("cannot write to standard output");

@@ -43,10 +43,14 @@ void SessionFlags::AddTo(std::vector<Flag>& flags) {
                    "Let the graph open files there, besides in its own folder"});
 }
 
-StatusOr<std::unique_ptr<Session>> SessionFlags::Open(std::shared_ptr<const Model> model) const {
+SessionOptions SessionFlags::Options() const {
   SessionOptions options = options_;
   options.optimize = !no_optimize_;
-  return OpenSession(std::move(model), std::move(options));
+  return options;
+}
+
+StatusOr<std::unique_ptr<Session>> SessionFlags::Open(std::shared_ptr<const Model> model) const {
+  return OpenSession(std::move(model), Options());
 }
 
 }  // namespace thaw::impl

@@ -26,6 +26,7 @@ class ModelFlags {
 class SessionFlags {
  public:
   void AddTo(std::vector<Flag>& flags);
+  SessionOptions Options() const;
   StatusOr<std::unique_ptr<Session>> Open(std::shared_ptr<const Model> model) const;
 
  private:

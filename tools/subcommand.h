@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -16,7 +17,9 @@ namespace thaw::impl {
 struct Flag {
   std::string name;  // "--fetch", or "MODEL" for a positional argument.
   // A bool takes no value, and a vector's flag may be repeated.
-  std::variant<bool*, int*, std::string*, std::vector<std::string>*> value;
+  std::variant<bool*, int*, std::optional<int64_t>*, std::optional<double>*, std::string*,
+               std::vector<std::string>*>
+      value;
   std::string value_name;  // For the help: "TENSOR".
   std::string help;
   bool is_required = false;
@@ -32,6 +35,8 @@ class Subcommand {
   virtual std::string help() const = 0;
   // They point into this object.
   virtual std::vector<Flag> Flags() = 0;
+  // Looks at the flags together. An error makes the call a wrong one.
+  virtual Status CheckFlags() const { return OkStatus(); }
   // An error gives exit status 1.
   virtual Status Run() = 0;
 };
