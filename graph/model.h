@@ -74,6 +74,11 @@ struct Model {
   std::map<std::string, Signature> signatures;
   std::optional<Saver> saver;
 
+  // The variable nodes that the file marks for training, where it says so at all.
+  std::optional<std::vector<std::string>> trainable;
+  // What a step of training is meant to run as well, such as batch norm's moving averages.
+  std::vector<std::string> update_ops;
+
   // A SavedModel restores `checkpoint` and then runs `init_ops` when a session opens.
   std::string checkpoint;
   std::vector<Asset> assets;

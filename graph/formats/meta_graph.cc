@@ -6,6 +6,7 @@
 #include "core/io/tensor_proto.h"
 #include "graph/formats/graph_def.h"
 #include "graph/formats/tf2_variables.h"
+#include "graph/formats/trainable.h"
 
 namespace thaw::impl {
 namespace {
@@ -122,7 +123,16 @@ StatusOr<Model> ImportMetaGraph(const proto::MetaGraphDef& message, AttrReader& 
   if (const proto::SaverDef& saver = message.saver_def(); !saver.restore_op_name().empty()) {
     model.saver = {saver.filename_tensor_name(), saver.restore_op_name()};
   }
-  if (message.has_object_graph_def()) IdentifyTf2Variables(model.graph);
+  if (message.has_object_graph_def()) {
+    IdentifyTf2Variables(model.graph);
+    model.trainable = TrainableObjects(message.object_graph_def(), model.graph);
+  } else if (const auto& listed = Collection(message, "trainable_variables");
+             listed.kind_case() != proto::CollectionDef::KIND_NOT_SET) {
+    model.trainable = TrainableInCollection(listed);
+  }
+  for (const std::string& name : Collection(message, "update_ops").node_list().value()) {
+    model.update_ops.emplace_back(TensorName::Parse(name).node);
+  }
   return model;
 }
 
