@@ -106,7 +106,7 @@ TOLERANCES = {"float16": 2e-3, "bfloat16": 2e-2, "float32": 1e-5, "complex64": 1
 
 def apply(op, start, dtype, options=None, **inputs):
     g = GraphBuilder()
-    kind = "resource" if op.startswith("Resource") else "reference"
+    kind = "resource" if "Resource" in op else "reference"
     variables = [Variable(g, kind, value, dtype) for value in start]
     inputs = {**vars(H), "delta": inputs["grad"], **inputs}
     names = [arg["name"] for arg in schemas()[op]["inputs"][len(start) :]]
