@@ -3,6 +3,7 @@
 #include "api/internal/open.h"
 #include "api/internal/signatures.h"
 #include "runtime/restore.h"
+#include "runtime/save.h"
 
 namespace thaw {
 
@@ -110,6 +111,10 @@ std::map<std::string, Tensor> Session::RunSignature(const std::string& key, cons
 
 void Session::Restore(const std::string& checkpoint) {
   ThrowIfError(impl::RestoreCheckpoint(*impl_->session, checkpoint));
+}
+
+void Session::Save(const std::string& prefix) {
+  ThrowIfError(impl::SaveCheckpoint(*impl_->session, prefix));
 }
 
 void Session::Initialize() { ThrowIfError(impl::RunInitializers(*impl_->session)); }

@@ -7,6 +7,7 @@
 #include "python_stub/arrays.h"
 #include "python_stub/bindings.h"
 #include "runtime/restore.h"
+#include "runtime/save.h"
 
 namespace thaw::impl {
 namespace {
@@ -191,6 +192,12 @@ class PySession {
     Check(WithoutGil([&] { return RestoreCheckpoint(live->session(), path); }));
   }
 
+  void Save(nb::handle prefix) {
+    const auto live = Live();
+    const std::string path = PathOf(prefix, "the checkpoint's prefix");
+    Check(WithoutGil([&] { return SaveCheckpoint(live->session(), path); }));
+  }
+
   void Initialize() {
     const auto live = Live();
     Check(WithoutGil([&] { return RunInitializers(live->session()); }));
@@ -235,6 +242,8 @@ void BindSession(nb::module_& module) {
            "Runs one of `graph.signatures`. Inputs and outputs go by the signature's own keys.")
       .def("restore", &PySession::Restore, arg("checkpoint"),
            "Sets the variables from a checkpoint: its prefix, one of its files or its folder.")
+      .def("save", &PySession::Save, arg("prefix"),
+           "Writes the variables to a checkpoint, and names it as the latest of its folder.")
       .def("initialize", &PySession::Initialize,
            "Runs the graph's initialisers for the variables that have no value, and for tables.")
       .def("placement", &PySession::Placement, "The device of each node of the runs so far.")

@@ -8,19 +8,6 @@
 namespace thaw::impl {
 namespace {
 
-// Leaves out a node that no run could use, so that it does not block the others.
-StatusOr<std::vector<GraphVariable>> GraphVariables(Session& session) {
-  std::vector<const NodeDef*> nodes;
-  for (const NodeDef& node : session.model().graph.nodes) {
-    if (IsVariableNode(node) && node.defect.ok()) nodes.push_back(&node);
-  }
-  THAW_ASSIGN_OR_RETURN(const auto found, VariablesOf(session, nodes));
-  std::vector<GraphVariable> variables;
-  variables.reserve(nodes.size());
-  for (size_t i = 0; i < nodes.size(); ++i) variables.push_back({nodes[i], found[i]});
-  return variables;
-}
-
 Status CheckDeclaredShape(const Variable& variable) {
   const StatusOr<Tensor> value = variable.Read();
   THAW_REQUIRE(!value.ok() || variable.declared_shape().IsCompatibleWith(value->shape()), "'",

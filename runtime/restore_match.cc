@@ -110,6 +110,18 @@ StatusOr<RestoreMatch> MatchBinding(const SaverLayout::Binding& binding, Variabl
 
 }  // namespace
 
+StatusOr<std::vector<GraphVariable>> GraphVariables(Session& session) {
+  std::vector<const NodeDef*> nodes;
+  for (const NodeDef& node : session.model().graph.nodes) {
+    if (IsVariableNode(node) && node.defect.ok()) nodes.push_back(&node);
+  }
+  THAW_ASSIGN_OR_RETURN(const auto found, VariablesOf(session, nodes));
+  std::vector<GraphVariable> variables;
+  variables.reserve(nodes.size());
+  for (size_t i = 0; i < nodes.size(); ++i) variables.push_back({nodes[i], found[i]});
+  return variables;
+}
+
 StatusOr<std::vector<RestoreMatch>> MatchVariables(const std::vector<GraphVariable>& variables,
                                                    const SaverLayout& saver,
                                                    const Checkpoint& checkpoint) {

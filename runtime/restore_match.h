@@ -9,6 +9,7 @@
 #include "core/io/checkpoint.h"
 #include "core/variable.h"
 #include "runtime/restore_saver.h"
+#include "runtime/session.h"
 
 namespace thaw::impl {
 
@@ -16,6 +17,9 @@ struct GraphVariable {
   const NodeDef* node = nullptr;
   std::shared_ptr<Variable> variable;  // Several nodes may share one.
 };
+
+// Leaves out a node that no run could use, so that it does not block the others.
+StatusOr<std::vector<GraphVariable>> GraphVariables(Session& session);
 
 struct RestoreMatch {
   Variable* variable = nullptr;

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "absl/strings/str_cat.h"
 #include "core/io/checkpoint_formats.h"
 #include "core/io/checkpoint_path.h"
 
@@ -30,9 +29,7 @@ StatusOr<Checkpoint::Entries> OpenEntries(const CheckpointPath& path, const File
     const std::string index = path.name + ".index";
     THAW_ASSIGN_OR_RETURN(FileBytes file, OpenAllowed(index, access));
     StatusOr<Checkpoint::Entries> entries = ReadV2File(std::move(file), [&](int shard, int count) {
-      return OpenAllowed(absl::StrCat(path.name, ".data-", absl::Dec(shard, absl::kZeroPad5),
-                                      "-of-", absl::Dec(count, absl::kZeroPad5)),
-                         access);
+      return OpenAllowed(DataShardName(path.name, shard, count), access);
     });
     if (!entries.ok()) return WithContext(entries.status(), index);
     return entries;

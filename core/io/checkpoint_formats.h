@@ -3,6 +3,7 @@
 #define THAW_CORE_IO_CHECKPOINT_FORMATS_H_
 
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,11 @@ struct StoredSlice {
 };
 StatusOr<StoredSlice> ReadStoredSlice(std::string_view name, const Shape& whole,
                                       const proto::TensorSliceProto& message);
+
+// Puts a V2 checkpoint of one shard in the place of whatever `prefix` names, atomically. `data`
+// is the shard in parts. `records` is the index, less its header.
+Status InstallV2Checkpoint(const std::string& prefix, std::span<const std::string_view> data,
+                           SortedTable::Records records);
 
 }  // namespace thaw::impl
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 
+#include "absl/strings/str_cat.h"
 #include "core/io/file.h"
 #include "core/io/file_kind.h"
 #include "core/io/text_proto.h"
@@ -75,6 +76,7 @@ std::optional<CheckpointPath> AtPrefix(const std::string& prefix) {
 std::set<std::string> PrefixesIn(const fs::path& folder) {
   std::set<std::string> prefixes;
   for (const std::string& file : FilesIn(folder)) {
+    if (file.ends_with(kPartialSuffix)) continue;
     const StatusOr<FileBytes> bytes = FileBytes::Open(file);
     if (file.ends_with(".index") || (bytes.ok() && bytes->view().ends_with(kTableMagic))) {
       prefixes.insert(PrefixOf(file));
@@ -113,6 +115,11 @@ StatusOr<CheckpointPath> InFolder(const fs::path& folder) {
 }
 
 }  // namespace
+
+std::string DataShardName(std::string_view prefix, int shard, int num_shards) {
+  return absl::StrCat(std::string(prefix), ".data-", absl::Dec(shard, absl::kZeroPad5), "-of-",
+                      absl::Dec(num_shards, absl::kZeroPad5));
+}
 
 StatusOr<CheckpointPath> FindCheckpoint(std::string_view path) {
   THAW_REQUIRE(path.find('\0') == std::string_view::npos, "a file name holds a NUL byte");

@@ -16,6 +16,12 @@ struct CheckpointPath {
   std::vector<std::string> v1_shards;  // Empty for V2.
 };
 
+// Ends the name of a file that is still being written, or whose writer was killed.
+inline constexpr std::string_view kPartialSuffix = ".partial";
+
+// "`prefix`.data-00000-of-00002"
+std::string DataShardName(std::string_view prefix, int shard, int num_shards);
+
 // `path` is a prefix, a pattern of V1 shards, any file of the checkpoint, or a folder: one
 // with a "checkpoint" file that names the latest, a SavedModel, or one with a lone checkpoint.
 StatusOr<CheckpointPath> FindCheckpoint(std::string_view path);

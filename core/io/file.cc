@@ -6,22 +6,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <random>
 
 #include "absl/cleanup/cleanup.h"
 
 namespace thaw::impl {
 namespace {
-
-// The error that `errno` holds.
-Status SystemError(std::string_view action, std::string_view path) {
-  const int number = errno;
-  return {absl::ErrnoToStatusCode(number),
-          Cat("cannot ", action, " '", path, "': ", std::generic_category().message(number))};
-}
 
 StatusOr<FileBytes> ReadStream(int descriptor, std::string_view path) {
   std::string bytes;
@@ -33,16 +26,25 @@ StatusOr<FileBytes> ReadStream(int descriptor, std::string_view path) {
   return FileBytes::FromMemory(std::move(bytes));
 }
 
-bool WriteAndClose(int descriptor, std::string_view bytes) {
+bool WriteAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = write(descriptor, bytes.data(), bytes.size());
     if (count < 0 && errno != EINTR) break;
     if (count > 0) bytes.remove_prefix(count);
   }
-  return close(descriptor) == 0 && bytes.empty();
+  return bytes.empty();
 }
 
+// Some file systems have no such thing, and say so with EINVAL.
+bool SyncToDisk(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL; }
+
 }  // namespace
+
+Status SystemError(std::string_view action, std::string_view path) {
+  const int number = errno;
+  return {absl::ErrnoToStatusCode(number),
+          Cat("cannot ", action, " '", path, "': ", std::generic_category().message(number))};
+}
 
 StatusOr<FileBytes> FileBytes::Open(std::string_view path) {
   THAW_REQUIRE(path.find('\0') == std::string_view::npos, "a file name holds a NUL byte");
@@ -86,25 +88,44 @@ void FileBytes::CopyOut(std::string_view part, void* destination) const {
   }
 }
 
+bool WriteNewFile(const std::string& path, std::span<const std::string_view> parts) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0) return false;
+  const auto write = [descriptor](std::string_view part) { return WriteAll(descriptor, part); };
+  const bool is_written = std::ranges::all_of(parts, write) && SyncToDisk(descriptor);
+  if (close(descriptor) == 0 && is_written) return true;
+  const int number = errno;
+  unlink(path.c_str());
+  errno = number;
+  return false;
+}
+
+bool RenameDurably(const std::string& from, const std::string& to) {
+  if (rename(from.c_str(), to.c_str()) != 0) return false;
+  const std::filesystem::path folder = std::filesystem::path(to).parent_path() / ".";
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return true;  // A folder that may be written but not read.
+  const absl::Cleanup closer = [descriptor] { close(descriptor); };
+  return SyncToDisk(descriptor);
+}
+
 Status WriteFileAtomically(std::string_view path, std::string_view bytes) {
   namespace fs = std::filesystem;
   THAW_REQUIRE(path.find('\0') == std::string_view::npos, "a file name holds a NUL byte");
   std::error_code error;
   if (fs::is_other(path, error)) {  // Renaming would replace the pipe or the device itself.
     const int descriptor = open(std::string(path).c_str(), O_WRONLY | O_CLOEXEC);
-    if (descriptor < 0 || !WriteAndClose(descriptor, bytes)) return SystemError("write", path);
-    return OkStatus();
+    if (descriptor < 0) return SystemError("write", path);
+    const absl::Cleanup closer = [descriptor] { close(descriptor); };
+    return WriteAll(descriptor, bytes) ? OkStatus() : SystemError("write", path);
   }
   fs::path target = fs::canonical(path, error);  // A link stays a link.
   if (error) target = path;
 
-  static std::atomic<int> serial = 0;
-  const fs::path temporary = target.parent_path() / Cat(".thaw-", getpid(), "-", serial++);
-  const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor < 0) return SystemError("write", path);
-  if (WriteAndClose(descriptor, bytes) && rename(temporary.c_str(), target.c_str()) == 0) {
-    return OkStatus();
-  }
+  // Not the process id, which a container hands out again after a kill has left such a file.
+  std::random_device random;
+  const fs::path temporary = target.parent_path() / Cat(".thaw-", random(), "-", random());
+  if (WriteNewFile(temporary, {&bytes, 1}) && RenameDurably(temporary, target)) return OkStatus();
   Status failure = SystemError("write", path);
   unlink(temporary.c_str());
   return failure;

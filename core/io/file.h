@@ -3,6 +3,7 @@
 #define THAW_CORE_IO_FILE_H_
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -37,7 +38,16 @@ auto ParseFile(std::string_view path, const Parse& parse) -> decltype(parse(File
   return result;
 }
 
-// Writes beside `path` and renames, so that a reader never sees half a file.
+// The error that `errno` holds, as "cannot `action` '`path`': ...".
+Status SystemError(std::string_view action, std::string_view path);
+
+// Writes `parts` to a file that must not exist yet, and waits until the disk has them. On
+// failure it leaves no file, and `errno` says why.
+bool WriteNewFile(const std::string& path, std::span<const std::string_view> parts);
+// Renames within one folder, and waits until the disk has the new name. Sets `errno` on failure.
+bool RenameDurably(const std::string& from, const std::string& to);
+
+// Writes beside `path` and renames, so that neither a reader nor a crash finds half a file.
 Status WriteFileAtomically(std::string_view path, std::string_view bytes);
 
 }  // namespace thaw::impl

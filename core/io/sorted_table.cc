@@ -2,7 +2,10 @@
 
 #include <snappy.h>
 
+#include <vector>
+
 #include "core/io/byte_reader.h"
+#include "core/io/byte_writer.h"
 #include "core/io/crc32c.h"
 #include "core/io/file_kind.h"
 
@@ -35,7 +38,55 @@ StatusOr<SortedTable::Records> ParseBlock(std::string_view block) {
   return records;
 }
 
+// Writes every key in full, so that each record is a place where a search may start.
+class BlockBuilder {
+ public:
+  size_t size() const { return bytes_.size(); }
+
+  void Add(std::string_view key, std::string_view value) {
+    offsets_.push_back(bytes_.size());
+    for (const size_t number : {size_t{0}, key.size(), value.size()}) AppendVarint(bytes_, number);
+    bytes_.append(key).append(value);
+  }
+
+  // Moves the block to the end of `file`, and returns its handle.
+  std::string Flush(std::string& file) {
+    if (offsets_.empty()) offsets_.push_back(0);
+    for (const uint32_t offset : offsets_) AppendFixed32(bytes_, offset);
+    AppendFixed32(bytes_, offsets_.size());
+    std::string handle;
+    AppendVarint(handle, file.size());
+    AppendVarint(handle, bytes_.size());
+    bytes_ += static_cast<char>(kUncompressed);
+    file += bytes_;
+    AppendFixed32(file, MaskCrc(Crc32c(bytes_)));
+    *this = {};
+    return handle;
+  }
+
+ private:
+  std::string bytes_;
+  std::vector<uint32_t> offsets_;
+};
+
 }  // namespace
+
+std::string SortedTable::Encode(const Records& records) {
+  constexpr size_t kBlockBytes = 16 << 10;
+  std::string file;
+  BlockBuilder block;
+  BlockBuilder handles;
+  size_t left = records.size();
+  for (const auto& [key, value] : records) {
+    block.Add(key, value);
+    if (--left == 0 || block.size() >= kBlockBytes) handles.Add(key, block.Flush(file));
+  }
+  std::string footer = BlockBuilder().Flush(file);
+  footer += handles.Flush(file);
+  footer.resize(kFooterBytes - kTableMagic.size());
+  file.append(footer).append(kTableMagic);
+  return file;
+}
 
 StatusOr<SortedTable> SortedTable::Open(FileBytes file) {
   const std::string_view bytes = file.view();

@@ -17,6 +17,9 @@ class SortedTable {
 
   static StatusOr<SortedTable> Open(FileBytes file);
 
+  // The bytes of a file that holds `records`, uncompressed.
+  static std::string Encode(const Records& records);
+
   // Reads only the block that holds `key`. The key must be there.
   StatusOr<std::string> Find(std::string_view key) const;
   StatusOr<Records> ReadAll() const;

@@ -83,6 +83,14 @@ StatusOr<Tensor> FromContent(std::string_view content, DType dtype, const Shape&
   return tensor;
 }
 
+// Converts the elements of `tensor`, seen as `from`, to those of `field`.
+template <typename T>
+void FillList(const Tensor& tensor, DType from, google::protobuf::RepeatedField<T>& field) {
+  const int64_t count = tensor.bytes() / SizeOf(from);
+  field.Resize(count, T());
+  ConvertElements(from, tensor.data<void>(), kDTypeOf<T>, field.mutable_data(), count);
+}
+
 }  // namespace
 
 StatusOr<DType> DTypeFromProto(int number) {
@@ -145,6 +153,43 @@ StatusOr<Tensor> TensorFromProto(const proto::TensorProto& message, DType dtype,
   }
   RepeatLast(tensor, listed);
   return tensor;
+}
+
+proto::DataType DTypeToProto(DType dtype) { return static_cast<proto::DataType>(dtype); }
+
+void ShapeToProto(const PartialShape& shape, proto::TensorShapeProto& message) {
+  message.set_unknown_rank(!shape.has_rank());
+  for (const int64_t size : shape.dims()) message.add_dim()->set_size(size);
+}
+
+void ListElements(const Tensor& tensor, proto::TensorProto& message) {
+  if (tensor.size() == 0) return;
+  switch (const DType dtype = tensor.dtype()) {
+    case DType::kString:
+      for (const std::string& text : tensor.values<std::string>()) message.add_string_val(text);
+      return;
+    case DType::kFloat:
+      return FillList(tensor, dtype, *message.mutable_float_val());
+    case DType::kDouble:
+      return FillList(tensor, dtype, *message.mutable_double_val());
+    case DType::kInt64:
+      return FillList(tensor, dtype, *message.mutable_int64_val());
+    case DType::kUint32:
+      return FillList(tensor, dtype, *message.mutable_uint32_val());
+    case DType::kUint64:
+      return FillList(tensor, dtype, *message.mutable_uint64_val());
+    case DType::kBool:
+      return FillList(tensor, dtype, *message.mutable_bool_val());
+    case DType::kComplex64:
+      return FillList(tensor, DType::kFloat, *message.mutable_scomplex_val());
+    case DType::kComplex128:
+      return FillList(tensor, DType::kDouble, *message.mutable_dcomplex_val());
+    case DType::kHalf:
+    case DType::kBfloat16:
+      return FillList(tensor, DType::kUint16, *message.mutable_half_val());
+    default:
+      return FillList(tensor, StorageType(dtype), *message.mutable_int_val());
+  }
 }
 
 void NormalizeBools(Tensor& tensor) {

@@ -1,4 +1,4 @@
-// From the messages of TensorFlow's files to dtypes, shapes and tensors.
+// Between the messages of TensorFlow's files and dtypes, shapes and tensors.
 #ifndef THAW_CORE_IO_TENSOR_PROTO_H_
 #define THAW_CORE_IO_TENSOR_PROTO_H_
 
@@ -21,6 +21,11 @@ StatusOr<Tensor> TensorFromProto(const proto::TensorProto& message);
 // The same, for a message whose dtype and shape are recorded elsewhere.
 StatusOr<Tensor> TensorFromProto(const proto::TensorProto& message, DType dtype,
                                  const Shape& shape);
+
+proto::DataType DTypeToProto(DType dtype);
+void ShapeToProto(const PartialShape& shape, proto::TensorShapeProto& message);
+// Adds the numbers or strings of `tensor` to the list for its dtype.
+void ListElements(const Tensor& tensor, proto::TensorProto& message);
 
 // Makes every byte of a bool tensor 0 or 1, which files do not promise. Ignores other dtypes.
 void NormalizeBools(Tensor& tensor);

@@ -232,6 +232,8 @@ class THAW_EXPORT Session {
 
   // Sets the variables from a checkpoint: its prefix, one of its files or its folder.
   void Restore(const std::string& checkpoint);
+  // Writes the variables to a checkpoint, and names it as the latest of its folder.
+  void Save(const std::string& prefix);
   // Runs the graph's initialisers for the variables that have no value, and for tables.
   void Initialize();
 
