@@ -79,6 +79,16 @@ Status ConcatKernel(KernelContext& context) {
   return OkStatus();
 }
 
+template <int kFirst>
+Status ConcatGradient(GradientContext& context) {
+  const int count = context.num_inputs() - 1;
+  std::vector<Term> inputs = {context.gradient(), context.input(kFirst == 0 ? count : 0)};
+  for (int i = 0; i < count; ++i) inputs.push_back(context.ShapeOf(context.input(kFirst + i)));
+  const std::vector<Term> pieces = context.Ops("_SplitTo", std::move(inputs), {});
+  for (int i = 0; i < count; ++i) context.Set(kFirst + i, pieces[i]);
+  return OkStatus();
+}
+
 Status PackShape(ShapeContext& context) {
   PartialShape part;
   for (int i = 0; i < context.num_inputs(); ++i) {
@@ -121,23 +131,34 @@ class PackKernel final : public Kernel {
   int64_t axis_ = 0;
 };
 
+Status PackGradient(GradientContext& context) {
+  const std::vector<Term> pieces = context.Ops(
+      "Unpack", {context.gradient()},
+      {{"num", Attr::Int(context.num_inputs())}, {"axis", context.attrs().Get("axis")}});
+  for (int i = 0; i < context.num_inputs(); ++i) context.Set(i, pieces[i]);
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterArrayConcatOps(Registry& registry) {
   registry.Op("Concat(concat_dim: int32, values: N * T) -> (output: T)")
       .Attrs("N: int >= 2; T: type")
       .Shape(ConcatShape<1>)
-      .Kernel(ConcatKernel<1>);
+      .Kernel(ConcatKernel<1>)
+      .Gradient(ConcatGradient<1>);
   registry.Op("ConcatV2(values: N * T, axis: Tidx) -> (output: T)")
       .Attrs("N: int >= 2; T: type; Tidx: indices = int32")
       .Traits(kRearranges)
       .Shape(ConcatShape<0>)
-      .Kernel(ConcatKernel<0>);
+      .Kernel(ConcatKernel<0>)
+      .Gradient(ConcatGradient<0>);
   registry.Op("Pack(values: N * T) -> (output: T)")
       .Attrs("N: int >= 1; T: type; axis: int = 0")
       .Traits(kRearranges)
       .Shape(PackShape)
-      .Kernel<PackKernel>();
+      .Kernel<PackKernel>()
+      .Gradient(PackGradient);
 }
 
 }  // namespace thaw::impl

@@ -1,5 +1,6 @@
 // Reading and writing the diagonals of matrices.
 #include "core/op.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/array/register.h"
 #include "kernels/array/strided_view.h"
 #include "kernels/array/writable.h"
@@ -72,6 +73,11 @@ StatusOr<Shape> DiagonalBand::MatrixShape(const Shape& packed, int64_t rows,
   return shape;
 }
 
+// Says to which end of its row a shorter diagonal goes: above the main one, then below it.
+std::string_view AlignmentOf(const Attrs& attrs) {
+  return attrs.Has("align") ? std::string_view(attrs.String("align")) : "LEFT_LEFT";
+}
+
 // Copies a band from `packed` into `matrices`, or the other way. The shapes must agree.
 void CopyBand(KernelContext& context, const DiagonalBand& band, const Tensor& from, Tensor& to,
               bool into_matrices) {
@@ -80,9 +86,7 @@ void CopyBand(KernelContext& context, const DiagonalBand& band, const Tensor& fr
   if (from.size() == 0 || to.size() == 0) return;
   const int64_t rows = matrices.dim(matrices.rank() - 2);
   const int64_t columns = matrices.shape().back();
-  // Says to which end of its row a shorter diagonal goes: above the main one, then below it.
-  const Attr* align_attr = context.attrs().Find("align");
-  const std::string align = align_attr != nullptr ? align_attr->get<std::string>() : "LEFT_LEFT";
+  const std::string_view align = AlignmentOf(context.attrs());
   for (int64_t k = std::max(band.lower, 1 - rows); k <= std::min(band.upper, columns - 1); ++k) {
     const int64_t row = std::max<int64_t>(-k, 0);
     const int64_t column = std::max<int64_t>(k, 0);
@@ -167,6 +171,33 @@ Status MatrixSetDiag(KernelContext& context) {
   return OkStatus();
 }
 
+// Calls the last version of an op on the band that the node works on, and with its alignment.
+Term OpOnBand(GradientContext& context, std::string_view op, std::vector<Term> inputs,
+              int k_input) {
+  inputs.push_back(context.num_inputs() > k_input ? context.input(k_input) : context.Int(0));
+  if (op == "MatrixDiagPartV3") inputs.push_back(context.Number(0, inputs[0].dtype()));
+  return context.Op(op, std::move(inputs), {{"align", Attr::String(AlignmentOf(context.attrs()))}});
+}
+
+// As in TensorFlow, `padding_value` counts as a constant.
+Status MatrixDiagGradient(GradientContext& context) {
+  context.Set(0, OpOnBand(context, "MatrixDiagPartV3", {context.gradient()}, 1));
+  return OkStatus();
+}
+
+Status MatrixDiagPartGradient(GradientContext& context) {
+  const Term zeros = ZerosShapedLike(context.input(0));
+  context.Set(0, OpOnBand(context, "MatrixSetDiagV3", {zeros, context.gradient()}, 1));
+  return OkStatus();
+}
+
+Status MatrixSetDiagGradient(GradientContext& context) {
+  const Term dy = context.gradient();
+  context.Set(0, OpOnBand(context, "MatrixSetDiagV3", {dy, ZerosShapedLike(context.input(1))}, 2));
+  context.Set(1, OpOnBand(context, "MatrixDiagPartV3", {dy}, 2));
+  return OkStatus();
+}
+
 Status MatrixBandPart(KernelContext& context) {
   const Tensor& input = context.input(0);
   THAW_REQUIRE(input.rank() >= 2, "input must have at least 2 axes, but has shape ", input.shape());
@@ -231,11 +262,12 @@ Status DiagPartKernel(KernelContext& context) {
 // Declares the three versions of an op. The second adds `more_inputs`, and the third `align`.
 void RegisterDiagonalVersions(Registry& registry, std::string_view name, std::string_view inputs,
                               std::string_view more_inputs, std::string_view output,
-                              ShapeFunction shape, KernelFunction kernel) {
+                              ShapeFunction shape, KernelFunction kernel,
+                              GradientFunction gradient) {
   for (std::string_view version : {"", "V2", "V3"}) {
     OpBuilder op = registry.Op(
         Cat(name, version, "(", inputs, version.empty() ? "" : more_inputs, ") -> (", output, ")"));
-    op.Attrs("T: type").Shape(shape).Kernel(kernel);
+    op.Attrs("T: type").Shape(shape).Kernel(kernel).Gradient(gradient);
     if (version == "V3") {
       op.Attrs("align: {'LEFT_RIGHT', 'RIGHT_LEFT', 'LEFT_LEFT', 'RIGHT_RIGHT'} = 'RIGHT_LEFT'");
     }
@@ -247,23 +279,27 @@ void RegisterDiagonalVersions(Registry& registry, std::string_view name, std::st
 void RegisterArrayDiagonalOps(Registry& registry) {
   RegisterDiagonalVersions(registry, "MatrixDiag", "diagonal: T",
                            ", k: int32, num_rows: int32, num_cols: int32, padding_value: T",
-                           "output: T", MatrixDiagShape, MatrixDiag);
+                           "output: T", MatrixDiagShape, MatrixDiag, MatrixDiagGradient);
   RegisterDiagonalVersions(registry, "MatrixDiagPart", "input: T", ", k: int32, padding_value: T",
-                           "diagonal: T", MatrixDiagPartShape, MatrixDiagPart);
+                           "diagonal: T", MatrixDiagPartShape, MatrixDiagPart,
+                           MatrixDiagPartGradient);
   RegisterDiagonalVersions(registry, "MatrixSetDiag", "input: T, diagonal: T", ", k: int32",
-                           "output: T", SameAsInput<>, MatrixSetDiag);
+                           "output: T", SameAsInput<>, MatrixSetDiag, MatrixSetDiagGradient);
   registry.Op("MatrixBandPart(input: T, num_lower: Tindex, num_upper: Tindex) -> (band: T)")
       .Attrs("T: type; Tindex: indices = int64")
       .Shape(SameAsInput<>)
-      .Kernel(MatrixBandPart);
+      .Kernel(MatrixBandPart)
+      .Gradient(GradientByAdjoint<"MatrixBandPart">);
   registry.Op("Diag(diagonal: T) -> (output: T)")
       .Attrs("T: numbers")
       .Shape(DiagShape)
-      .Kernel(DiagKernel);
+      .Kernel(DiagKernel)
+      .Gradient(GradientByAdjoint<"DiagPart">);
   registry.Op("DiagPart(input: T) -> (diagonal: T)")
       .Attrs("T: numbers")
       .Shape(DiagPartShape)
-      .Kernel(DiagPartKernel);
+      .Kernel(DiagPartKernel)
+      .Gradient(GradientByAdjoint<"Diag">);
 }
 
 }  // namespace thaw::impl

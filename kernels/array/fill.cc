@@ -18,6 +18,12 @@ Status FillKernel(KernelContext& context) {
   return OkStatus();
 }
 
+Status FillGradient(GradientContext& context) {
+  const Term total = context.Op("_SumTo", {context.gradient(), context.Ints({})});
+  context.Set(1, context.ReshapeLike(total, context.input(1)));
+  return OkStatus();
+}
+
 // Zeros whatever `init` says, so that results never depend on old memory.
 Status EmptyKernel(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(Shape shape, ShapeFromTensor(context.input(0), "shape"));
@@ -42,6 +48,11 @@ Status BroadcastToKernel(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const Shape shape, ShapeFromTensor(context.input(1), "shape"));
   THAW_ASSIGN_OR_RETURN(const StridedView view, StridedView::Broadcast(input.shape(), shape));
   context.SetOutput(0, ReadView(input, view, context.pool()));
+  return OkStatus();
+}
+
+Status BroadcastToGradient(GradientContext& context) {
+  context.Set(0, context.SumLike(context.gradient(), context.input(0)));
   return OkStatus();
 }
 
@@ -81,6 +92,20 @@ Status TileKernel(KernelContext& context) {
     if (input.dim(axis) != 1) view.AddAxis(input.dim(axis), strides[axis]);
   }
   context.SetOutput(0, ReadView(input, view, context.pool()).Reshaped(std::move(shape)));
+  return OkStatus();
+}
+
+// Tiling is broadcasting along a new axis in front of each old one.
+Status TileGradient(GradientContext& context) {
+  const Term shape = context.ShapeOf(context.input(0));
+  const auto with_new_axes = [&](Term sizes) {
+    const Term pairs = context.Op("Pack", {sizes, shape}, {{"axis", Attr::Int(1)}});
+    return context.Op("Reshape", {pairs, context.Ints({-1})});
+  };
+  const Term multiples = context.Cast(context.input(1), DType::kInt32);
+  const Term tiles = context.Op("Reshape", {context.gradient(), with_new_axes(multiples)});
+  const Term sum = context.Op("_SumTo", {tiles, with_new_axes(context.Op("OnesLike", {shape}))});
+  context.Set(0, context.Op("Reshape", {sum, shape}));
   return OkStatus();
 }
 
@@ -130,7 +155,8 @@ void RegisterArrayFillOps(Registry& registry) {
   registry.Op("Fill(dims: index_type, value: T) -> (output: T)")
       .Attrs("T: type; index_type: indices = int32")
       .Shape(ShapeSpelledByInput<0>)
-      .Kernel(FillKernel);
+      .Kernel(FillKernel)
+      .Gradient(FillGradient);
   registry.Op("Empty(shape: int32) -> (output: dtype)")
       .Attrs("dtype: type; init: bool = false")
       .Traits(kStateful)
@@ -139,24 +165,29 @@ void RegisterArrayFillOps(Registry& registry) {
   registry.Op("ZerosLike(x: T) -> (y: T)")
       .Attrs("T: type")
       .Shape(SameAsInput<>)
-      .Kernel(ZerosLikeKernel);
+      .Kernel(ZerosLikeKernel)
+      .Gradient(NoGradient);
   registry.Op("OnesLike(x: T) -> (y: T)")
       .Attrs("T: {numbers, bool}")
       .Traits(kShapeOnly)
       .Shape(SameAsInput<>)
-      .Kernel(OnesLikeKernel);
+      .Kernel(OnesLikeKernel)
+      .Gradient(NoGradient);
   registry.Op("BroadcastTo(input: T, shape: Tidx) -> (output: T)")
       .Attrs("T: type; Tidx: indices = int32")
       .Shape(ShapeSpelledByInput<1>)
-      .Kernel(BroadcastToKernel);
+      .Kernel(BroadcastToKernel)
+      .Gradient(BroadcastToGradient);
   registry.Op("Tile(input: T, multiples: Tmultiples) -> (output: T)")
       .Attrs("T: type; Tmultiples: indices = int32")
       .Shape(TileShape)
-      .Kernel(TileKernel);
+      .Kernel(TileKernel)
+      .Gradient(TileGradient);
   registry.Op("OneHot(indices: TI, depth: int32, on_value: T, off_value: T) -> (output: T)")
       .Attrs("axis: int = -1; T: type; TI: {uint8, int8, indices} = int64")
       .Shape(OneHotShape)
-      .Kernel(OneHotKernel);
+      .Kernel(OneHotKernel)
+      .Gradient(NoGradient);
 }
 
 }  // namespace thaw::impl

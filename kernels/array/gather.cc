@@ -1,8 +1,11 @@
 #include "kernels/array/gather.h"
 
+#include <numeric>
+
 #include "core/op.h"
 #include "kernels/array/register.h"
 #include "kernels/array/run_copier.h"
+#include "kernels/array/scatter.h"
 
 namespace thaw::impl {
 namespace {
@@ -32,6 +35,14 @@ void CopyPickedRows(DType dtype, int64_t width, const char* from, const int64_t*
 
 // From params[batch, outer, limit, width] and rows[batch, count] to [batch, outer, count, width].
 struct GatherSizes {
+  // `axis` and `batch_dims` count from the front.
+  static GatherSizes Of(const Shape& params, const Shape& indices, int axis, int batch_dims) {
+    return {.outer = params.Product(batch_dims, axis),
+            .limit = params[axis],
+            .count = indices.Product(batch_dims, indices.rank()),
+            .width = params.Product(axis + 1, params.rank())};
+  }
+
   int64_t outer = 1;
   int64_t limit = 0;
   int64_t count = 0;
@@ -115,6 +126,82 @@ class GatherKernel final : public Kernel {
   int64_t batch_dims_ = 0;
 };
 
+// Adds each slice of input 0 to the place that it was gathered from, in zeros of the given shape.
+Status Ungather(KernelContext& context) {
+  const Tensor& slices = context.input(0);
+  const Tensor& indices = context.input(1);
+  THAW_ASSIGN_OR_RETURN(int64_t axis, IntScalar(context.input(2), "axis"));
+  THAW_ASSIGN_OR_RETURN(const Shape dims, ShapeFromTensor(context.input(3), "shape"));
+  int64_t batch_dims = BatchDimsOf(context.attrs());
+  THAW_ASSIGN_OR_RETURN(const Shape shape, ResolveGather(dims, indices.shape(), axis, batch_dims));
+  THAW_REQUIRE(slices.shape() == shape, "slices must have shape ", shape, ", but has shape ",
+               slices.shape());
+  const Tensor& sums = context.SetOutput(0, Tensor::Zeros(slices.dtype(), dims));
+  if (slices.size() == 0) return OkStatus();
+  const Indices picks(indices);
+  THAW_RETURN_IF_ERROR(CheckIndexRange(picks, dims[axis], "indices", indices.shape()));
+  const GatherSizes sizes = GatherSizes::Of(dims, indices.shape(), axis, batch_dims);
+  Tensor rows(DType::kInt64, {slices.size() / sizes.width});
+  auto* row = rows.data<int64_t>();
+  for (int64_t matrix = 0; matrix < rows.size() / sizes.count; ++matrix) {
+    const int64_t* first = picks.begin() + matrix / sizes.outer * sizes.count;
+    for (int64_t i = 0; i < sizes.count; ++i) *row++ = matrix * sizes.limit + first[i];
+  }
+  Tensor target = sums.Reshaped({sums.size() / sizes.width, sizes.width});
+  return ScatterRows(target, rows, slices.Reshaped({rows.size(), sizes.width}), ScatterMode::kAdd);
+}
+
+Status UngatherGradient(GradientContext& context) {
+  context.Set(0, context.Op("GatherV2", {context.gradient(), context.input(1), context.input(2)},
+                            {{"batch_dims", context.attrs().Get("batch_dims")}}));
+  return OkStatus();
+}
+
+Status GatheredRowsShape(ShapeContext& context) {
+  context.Set(0, {kUnknown});
+  context.Set(1, context.input(0));
+  context.Set(2, context.input(2));
+  return OkStatus();
+}
+
+// Restates a gather from a tensor of that shape as two: of some of its `rows`, and then of `picks`
+// on the same axis from those. Unless the axis is the first, that takes all the rows.
+Status GatheredRows(KernelContext& context) {
+  const Tensor indices = Convert(context.input(0), DType::kInt64);
+  THAW_ASSIGN_OR_RETURN(const int64_t given_axis, IntScalar(context.input(1), "axis"));
+  THAW_ASSIGN_OR_RETURN(Shape shape, ShapeFromTensor(context.input(2), "shape"));
+  THAW_ASSIGN_OR_RETURN(const int axis, NormalizeAxis(given_axis, shape.rank()));
+  if (axis == 0) shape[0] = indices.size();
+  Tensor all(DType::kInt64, {shape[0]});
+  std::iota(all.data<int64_t>(), all.data<int64_t>() + all.size(), 0);
+  context.SetOutput(0, axis == 0 ? indices.Reshaped(all.shape()) : all);
+  context.SetOutput(1, axis == 0 ? all.Reshaped(indices.shape()) : indices);
+  context.SetOutput(2, FromDims(shape, DType::kInt32));
+  return OkStatus();
+}
+
+Status GatherGradient(GradientContext& context) {
+  const Term dy = context.gradient();
+  const Term indices = context.input(1);
+  const Term axis = context.num_inputs() > 2 ? context.input(2) : context.Int(0);
+  const Tensor* known_axis = context.ValueOf(axis);
+  const int64_t batch_dims = BatchDimsOf(context.attrs());
+  if (batch_dims == 0 && known_axis != nullptr && IntAt(*known_axis) == 0) {
+    context.SetRows(0, indices, dy);
+    return OkStatus();
+  }
+  const Term shape = context.ShapeOf(context.input(0));
+  if (batch_dims != 0 || (known_axis != nullptr && IntAt(*known_axis) > 0)) {
+    context.Set(0, context.Op("_Ungather", {dy, indices, axis, shape},
+                              {{"batch_dims", Attr::Int(batch_dims)}}));
+    return OkStatus();
+  }
+  // Only the run will tell whether the axis is the first.
+  const std::vector<Term> rows = context.Ops("_GatheredRows", {indices, axis, shape}, {});
+  context.SetRows(0, rows[0], context.Op("_Ungather", {dy, rows[1], axis, rows[2]}));
+  return OkStatus();
+}
+
 Status GatherNdShape(ShapeContext& context) {
   THAW_ASSIGN_OR_RETURN(PartialShape shape, GatherAtNdShape(context.input(0), context.input(1)));
   context.Set(0, std::move(shape));
@@ -128,6 +215,18 @@ Status GatherNdKernel(KernelContext& context) {
   return OkStatus();
 }
 
+// The extra axis stops ScatterNd from reading a single index as a list of rows.
+Status GatherNdGradient(GradientContext& context) {
+  const auto listed = [&](Term term) { return context.Op("ExpandDims", {term, context.Int(0)}); };
+  const DType dtype = context.input(1).dtype() == DType::kInt64 ? DType::kInt64 : DType::kInt32;
+  context.Set(0,
+              context.Op("ScatterNd",
+                         {listed(context.Cast(context.input(1), dtype)), listed(context.gradient()),
+                          context.Cast(context.ShapeOf(context.input(0)), dtype)},
+                         {{"bad_indices_policy", context.attrs().Get("bad_indices_policy")}}));
+  return OkStatus();
+}
+
 }  // namespace
 
 StatusOr<Tensor> GatherAlongAxis(const Tensor& params, const Tensor& indices, int64_t axis,
@@ -138,10 +237,7 @@ StatusOr<Tensor> GatherAlongAxis(const Tensor& params, const Tensor& indices, in
   if (result.size() == 0) return result;
   const Indices rows(indices);
   THAW_RETURN_IF_ERROR(CheckIndexRange(rows, dims[axis], "indices", indices.shape()));
-  const GatherSizes sizes{.outer = dims.Product(batch_dims, axis),
-                          .limit = dims[axis],
-                          .count = indices.shape().Product(batch_dims, indices.rank()),
-                          .width = dims.Product(axis + 1, dims.rank())};
+  const GatherSizes sizes = GatherSizes::Of(dims, indices.shape(), axis, batch_dims);
   GatherMatrices(params, rows.begin(), sizes, result, pool);
   return result;
 }
@@ -192,17 +288,31 @@ void RegisterArrayGatherOps(Registry& registry) {
   registry.Op("Gather(params: Tparams, indices: Tindices) -> (output: Tparams)")
       .Attrs("validate_indices: bool = true; Tparams: type; Tindices: indices")
       .Shape(GatherShape)
-      .Kernel<GatherKernel>();
+      .Kernel<GatherKernel>()
+      .Gradient(GatherGradient);
   registry.Op("GatherV2(params: Tparams, indices: Tindices, axis: Taxis) -> (output: Tparams)")
       .Attrs("batch_dims: int = 0; Tparams: type; Tindices: {int16, indices}; Taxis: indices")
       .Traits(kRearranges)
       .Shape(GatherShape)
-      .Kernel<GatherKernel>();
+      .Kernel<GatherKernel>()
+      .Gradient(GatherGradient);
+  registry.Op("_Ungather(slices: T, indices: Tindices, axis: Taxis, shape: int32) -> (sums: T)")
+      .Attrs("batch_dims: int = 0; T: numbers; Tindices: integers; Taxis: indices")
+      .Shape(ShapeSpelledByInput<3>)
+      .Kernel(Ungather)
+      .Gradient(UngatherGradient);
+  registry
+      .Op("_GatheredRows(indices: Tindices, axis: Taxis, shape: int32) -> "
+          "(rows: int64, picks: int64, shape_of_rows: int32)")
+      .Attrs("Tindices: integers; Taxis: indices")
+      .Shape(GatheredRowsShape)
+      .Kernel(GatheredRows);
   registry.Op("GatherNd(params: Tparams, indices: Tindices) -> (output: Tparams)")
       .Attrs("Tparams: type; Tindices: {int16, indices}")
       .Attrs(kBadIndicesAttr)
       .Shape(GatherNdShape)
-      .Kernel(GatherNdKernel);
+      .Kernel(GatherNdKernel)
+      .Gradient(GatherNdGradient);
 }
 
 }  // namespace thaw::impl

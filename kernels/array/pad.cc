@@ -1,5 +1,6 @@
 // Padding with a constant, or with a mirror image.
 #include "core/op.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/array/margins.h"
 #include "kernels/array/register.h"
 #include "kernels/array/scatter.h"
@@ -29,6 +30,21 @@ Status ConstantPad(KernelContext& context) {
                value.shape());
   THAW_ASSIGN_OR_RETURN(Tensor output, WithMargins(input, margins, value, context.pool()));
   context.SetOutput(0, std::move(output));
+  return OkStatus();
+}
+
+Status Unpad(KernelContext& context) {
+  const Tensor& input = context.input(0);
+  THAW_ASSIGN_OR_RETURN(const Margins margins,
+                        Margins::Read(context.input(1), input.rank(), "paddings"));
+  THAW_RETURN_IF_ERROR(margins.TakenFrom(input.shape()).status());
+  context.SetOutput(0, ReadView(input, margins.Interior(input.shape()), context.pool()));
+  return OkStatus();
+}
+
+// As in TensorFlow, the padding value counts as a constant.
+Status ConstantPadGradient(GradientContext& context) {
+  context.Set(0, context.Op("_Unpad", {context.gradient(), context.input(1)}));
   return OkStatus();
 }
 
@@ -113,14 +129,19 @@ void RegisterArrayPadOps(Registry& registry) {
     op.Attrs("T: type; Tpaddings: indices = int32").Shape(ShapeWithMargins<&Margins::AddedTo>);
     return op;
   };
-  pad("Pad", "").Kernel(ConstantPad);
-  pad("PadV2", ", constant_values: T").Kernel(ConstantPad);
-  pad("MirrorPad", "").Attrs(kMode).Kernel(MirrorPad);
+  pad("Pad", "").Kernel(ConstantPad).Gradient(ConstantPadGradient);
+  pad("PadV2", ", constant_values: T").Kernel(ConstantPad).Gradient(ConstantPadGradient);
+  pad("_Unpad", "")
+      .Shape(ShapeWithMargins<&Margins::TakenFrom>)
+      .Kernel(Unpad)
+      .Gradient(GradientByAdjoint<"Pad">);
+  pad("MirrorPad", "").Attrs(kMode).Kernel(MirrorPad).Gradient(GradientByAdjoint<"MirrorPadGrad">);
   registry.Op("MirrorPadGrad(input: T, paddings: Tpaddings) -> (output: T)")
       .Attrs("T: numbers; Tpaddings: indices = int32")
       .Attrs(kMode)
       .Shape(ShapeWithMargins<&Margins::TakenFrom>)
-      .Kernel(MirrorPadGrad);
+      .Kernel(MirrorPadGrad)
+      .Gradient(GradientByAdjoint<"MirrorPad">);
 }
 
 }  // namespace thaw::impl

@@ -1,6 +1,7 @@
 // Dealing rows out to several tensors, and merging them again.
 #include "absl/container/inlined_vector.h"
 #include "core/op.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/array/index_check.h"
 #include "kernels/array/register.h"
 #include "kernels/array/run_copier.h"
@@ -55,6 +56,19 @@ Status DynamicPartition(KernelContext& context) {
       from += row_bytes;
     }
   });
+  return OkStatus();
+}
+
+// Deals out the numbers of the rows in the same way, to learn where each one went.
+Status DynamicPartitionGradient(GradientContext& context) {
+  const Term partitions = context.input(1);
+  const Term rows = context.ReshapeLike(CountUpTo(context.Op("Size", {partitions})), partitions);
+  std::vector<Term> inputs = context.Ops("DynamicPartition", {rows, partitions},
+                                         {{"num_partitions", Attr::Int(context.num_outputs())}});
+  for (int i = 0; i < context.num_outputs(); ++i) inputs.push_back(context.gradient(i));
+  const Term merged =
+      context.Op("DynamicStitch", inputs, {{"N", Attr::Int(context.num_outputs())}});
+  context.Set(0, context.ReshapeLike(merged, context.input(0)));
   return OkStatus();
 }
 
@@ -129,18 +143,29 @@ Status DynamicStitch(KernelContext& context) {
   return OkStatus();
 }
 
+// As in TensorFlow, rows with equal indices all get the gradient, though only the last was kept.
+Status DynamicStitchGradient(GradientContext& context) {
+  const int count = context.num_inputs() / 2;
+  for (int i = 0; i < count; ++i) {
+    context.Set(count + i, context.Op("Gather", {context.gradient(), context.input(i)}));
+  }
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterArrayPartitionOps(Registry& registry) {
   registry.Op("DynamicPartition(data: T, partitions: int32) -> (outputs: num_partitions * T)")
       .Attrs("num_partitions: int >= 1; T: type")
       .Shape(DynamicPartitionShape)
-      .Kernel(DynamicPartition);
+      .Kernel(DynamicPartition)
+      .Gradient(DynamicPartitionGradient);
   for (std::string_view name : {"DynamicStitch", "ParallelDynamicStitch"}) {
     registry.Op(Cat(name, "(indices: N * int32, data: N * T) -> (merged: T)"))
         .Attrs("N: int >= 1; T: type")
         .Shape(DynamicStitchShape)
-        .Kernel(DynamicStitch);
+        .Kernel(DynamicStitch)
+        .Gradient(DynamicStitchGradient);
   }
 }
 

@@ -60,6 +60,11 @@ Status OutputReshaped(KernelContext& context, Shape shape) {
   return OkStatus();
 }
 
+Status ReshapeGradient(GradientContext& context) {
+  context.Set(0, context.ReshapeLike(context.gradient(), context.input(0)));
+  return OkStatus();
+}
+
 Status ReshapeKernel(KernelContext& context) {
   const Tensor& target = context.input(1);
   THAW_REQUIRE(target.rank() <= 1, "shape must be a vector, but has shape ", target.shape());
@@ -184,30 +189,36 @@ void RegisterArrayReshapeOps(Registry& registry) {
       .Attrs("T: type; Tshape: indices = int32")
       .Traits(kRearranges)
       .Shape(ReshapeShape)
-      .Kernel(ReshapeKernel);
+      .Kernel(ReshapeKernel)
+      .Gradient(ReshapeGradient);
   registry.Op("ExpandDims(input: T, dim: Tdim) -> (output: T)")
       .Attrs("T: type; Tdim: indices = int32")
       .Traits(kRearranges)
       .Shape(ExpandDimsShape)
-      .Kernel(ExpandDims);
+      .Kernel(ExpandDims)
+      .Gradient(ReshapeGradient);
   registry.Op("Squeeze(input: T) -> (output: T)")
       .Attrs("T: type; squeeze_dims: list(int) >= 0 = []")
       .Traits(kRearranges)
       .Shape(SqueezeShape)
-      .Kernel<SqueezeKernel>();
+      .Kernel<SqueezeKernel>()
+      .Gradient(ReshapeGradient);
   registry.Op("Bitcast(input: T) -> (output: type)")
       .Attrs("T: {numbers, quantized}; type: {numbers, quantized}")
       .Shape(BitcastShape)
-      .Kernel(BitcastKernel);
+      .Kernel(BitcastKernel)
+      .Gradient(NoGradient);
   registry.Op("EnsureShape(input: T) -> (output: T)")
       .Attrs("shape: shape; T: type")
       .Shape(EnsuredShape)
-      .Kernel(EnsureShape);
+      .Kernel(EnsureShape)
+      .Gradient(PassGradients);
   // No kernel writes to memory that another tensor shares, so there is nothing to copy.
   registry.Op("DeepCopy(x: T) -> (y: T)")
       .Attrs("T: type")
       .Shape(SameAsInput<>)
-      .Kernel(ForwardInput);
+      .Kernel(ForwardInput)
+      .Gradient(PassGradients);
 }
 
 }  // namespace thaw::impl

@@ -1,5 +1,6 @@
 // Reversing and rotating along axes.
 #include "core/op.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/array/index_check.h"
 #include "kernels/array/register.h"
 #include "kernels/array/strided_view.h"
@@ -97,25 +98,34 @@ Status RollKernel(KernelContext& context) {
   return OkStatus();
 }
 
+Status RollGradient(GradientContext& context) {
+  context.Set(0, context.Op("Roll", {context.gradient(), -context.input(1), context.input(2)}));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterArrayReverseOps(Registry& registry) {
   registry.Op("Reverse(tensor: T, dims: bool) -> (output: T)")
       .Attrs("T: type")
       .Shape(SameAsInput<>)
-      .Kernel(ReverseByMask);
+      .Kernel(ReverseByMask)
+      .Gradient(GradientByAdjoint<"Reverse">);
   registry.Op("ReverseV2(tensor: T, axis: Tidx) -> (output: T)")
       .Attrs("Tidx: indices = int32; T: type")
       .Shape(SameAsInput<>)
-      .Kernel(ReverseByAxes);
+      .Kernel(ReverseByAxes)
+      .Gradient(GradientByAdjoint<"ReverseV2">);
   registry.Op("ReverseSequence(input: T, seq_lengths: Tlen) -> (output: T)")
       .Attrs("seq_dim: int; batch_dim: int = 0; T: type; Tlen: indices = int64")
       .Shape(SameAsInput<>)
-      .Kernel(ReverseSequence);
+      .Kernel(ReverseSequence)
+      .Gradient(GradientByAdjoint<"ReverseSequence">);
   registry.Op("Roll(input: T, shift: Tshift, axis: Taxis) -> (output: T)")
       .Attrs("T: type; Tshift: indices; Taxis: indices")
       .Shape(SameAsInput<>)
-      .Kernel(RollKernel);
+      .Kernel(RollKernel)
+      .Gradient(RollGradient);
 }
 
 }  // namespace thaw::impl

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/op.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/array/register.h"
 #include "kernels/array/run_copier.h"
 #include "kernels/array/writable.h"
@@ -112,6 +113,28 @@ Status CheckUpdatesShape(const Tensor& target, Shape batch, int depth, const Ten
   return OkStatus();
 }
 
+// Scatters read a vector of indices as a column. GatherNd has to be given one.
+Tensor AsIndexVectors(const Tensor& indices) {
+  return indices.rank() == 1 ? indices.Reshaped({indices.size(), 1}) : indices;
+}
+
+Status IndexVectorsShape(ShapeContext& context) {
+  const PartialShape& indices = context.input(0);
+  context.Set(0, indices.rank() == 1 ? PartialShape{indices.dim(0), 1} : indices);
+  return OkStatus();
+}
+
+Status IndexVectors(KernelContext& context) {
+  context.SetOutput(0, AsIndexVectors(context.input(0)));
+  return OkStatus();
+}
+
+// The slices of `term` that the node wrote to.
+Term ScatteredSlices(GradientContext& context, Term term, Term indices) {
+  const Term vectors = context.Op("_IndexVectors", {context.Cast(indices, DType::kInt64)});
+  return context.Op("GatherNd", {term, vectors}, context.attrs());
+}
+
 Status ScatterNdKernel(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(Shape shape, ShapeFromTensor(context.input(2), "shape"));
   Tensor& output = context.SetOutput(0, Tensor::Zeros(context.output_type(0), std::move(shape)));
@@ -121,10 +144,49 @@ Status ScatterNdKernel(KernelContext& context) {
                      BadIndicesOf(context.attrs()));
 }
 
+Status ScatterNdGradient(GradientContext& context) {
+  context.Set(1, ScatteredSlices(context, context.gradient(), context.input(0)));
+  return OkStatus();
+}
+
 template <ScatterMode kMode>
 Status TensorScatter(KernelContext& context) {
   return ScatterAtNd(WritableFirstInput(context), context.input(1), context.input(2), kMode,
                      BadIndicesOf(context.attrs()));
+}
+
+// For an op that adds input 2 to slices of input 0, subtracts it or puts it there. `slices` is the
+// gradient at those. As in TensorFlow, an update that a later one overwrites still gets it.
+Status SetUpdateGradients(GradientContext& context, ScatterMode mode, Term slices) {
+  Term dx = context.gradient();
+  if (mode == ScatterMode::kUpdate) {
+    dx = context.Op(context.call().op->name,
+                    {dx, context.input(1), ZerosShapedLike(context.input(2))}, context.attrs());
+  }
+  context.Set(0, dx);
+  context.Set(2, mode == ScatterMode::kSub ? -slices : slices);
+  return OkStatus();
+}
+
+template <ScatterMode kMode>
+Status TensorScatterGradient(GradientContext& context) {
+  return SetUpdateGradients(context, kMode,
+                            ScatteredSlices(context, context.gradient(), context.input(1)));
+}
+
+// The values that equal the result share its gradient.
+Status ScatterExtremeGradient(GradientContext& context) {
+  const Term indices = context.input(1);
+  const auto equal = [&](Term a, Term b) {
+    return context.Cast(context.Op("Equal", {a, b}), a.dtype());
+  };
+  const Term kept = equal(context.input(0), context.output());
+  const Term taken = equal(context.input(2), ScatteredSlices(context, context.output(), indices));
+  const Term share =
+      context.gradient() / context.Op("TensorScatterAdd", {kept, indices, taken}, context.attrs());
+  context.Set(0, share * kept);
+  context.Set(2, ScatteredSlices(context, share, indices) * taken);
+  return OkStatus();
 }
 
 // Row numbers wrap around.
@@ -141,6 +203,12 @@ Status InplaceRows(KernelContext& context) {
   const int64_t limit = y.dim(0);
   for (int64_t& row : rows.values<int64_t>()) row = (row % limit + limit) % limit;
   return ApplyToRows(y, rows.values<int64_t>(), y.size() / limit, context.input(2), kMode);
+}
+
+template <ScatterMode kMode>
+Status InplaceRowsGradient(GradientContext& context) {
+  const Term rows = context.Op("FloorMod", {context.input(1), AxisSizeOf(context.input(0), 0)});
+  return SetUpdateGradients(context, kMode, context.Op("Gather", {context.gradient(), rows}));
 }
 
 }  // namespace
@@ -160,7 +228,7 @@ Status ScatterAtNd(Tensor& target, const Tensor& indices, const Tensor& updates,
                    BadIndices policy) {
   THAW_REQUIRE(target.rank() >= 1, "cannot scatter into a scalar");
   THAW_REQUIRE(indices.rank() >= 1, "indices must have at least one axis");
-  const Tensor vectors = indices.rank() > 1 ? indices : indices.Reshaped({indices.size(), 1});
+  const Tensor vectors = AsIndexVectors(indices);
   const int64_t depth = vectors.shape().back();
   THAW_REQUIRE(depth <= target.rank(), "each index has ", depth,
                " coordinates, but the output has shape ", target.shape());
@@ -177,34 +245,43 @@ void RegisterArrayScatterOps(Registry& registry) {
       .Attrs("T: type; Tindices: {int16, indices}")
       .Attrs(kBadIndicesAttr)
       .Shape(ShapeSpelledByInput<2>)
-      .Kernel(ScatterNdKernel);
+      .Kernel(ScatterNdKernel)
+      .Gradient(ScatterNdGradient);
+  registry.Op("_IndexVectors(indices: int64) -> (vectors: int64)")
+      .Shape(IndexVectorsShape)
+      .Kernel(IndexVectors);
 
   constexpr std::string_view kSummable = "T: {numbers, quantized, bool}; Tindices: indices";
   constexpr std::string_view kOrdered = "T: {reals, quantized, bool}; Tindices: indices";
-  const auto scatter = [&](std::string_view head, std::string_view attrs, KernelFunction kernel) {
+  const auto scatter = [&](std::string_view head, std::string_view attrs, KernelFunction kernel,
+                           GradientFunction gradient) {
     registry.Op(Cat(head, ": T, indices: Tindices, updates: T) -> (output: T)"))
         .Attrs(attrs)
         .Attrs(kBadIndicesAttr)
         .Shape(SameAsInput<>)
-        .Kernel(kernel);
+        .Kernel(kernel)
+        .Gradient(gradient);
   };
   scatter("TensorScatterUpdate(tensor", "T: type; Tindices: {int16, uint16, indices}",
-          TensorScatter<kUpdate>);
-  scatter("TensorScatterAdd(tensor", kSummable, TensorScatter<kAdd>);
-  scatter("TensorScatterSub(tensor", kSummable, TensorScatter<kSub>);
-  scatter("TensorScatterMin(tensor", kOrdered, TensorScatter<kMin>);
-  scatter("TensorScatterMax(tensor", kOrdered, TensorScatter<kMax>);
-  scatter("ScatterNdNonAliasingAdd(input", kSummable, TensorScatter<kAdd>);
+          TensorScatter<kUpdate>, TensorScatterGradient<kUpdate>);
+  scatter("TensorScatterAdd(tensor", kSummable, TensorScatter<kAdd>, TensorScatterGradient<kAdd>);
+  scatter("TensorScatterSub(tensor", kSummable, TensorScatter<kSub>, TensorScatterGradient<kSub>);
+  scatter("TensorScatterMin(tensor", kOrdered, TensorScatter<kMin>, ScatterExtremeGradient);
+  scatter("TensorScatterMax(tensor", kOrdered, TensorScatter<kMax>, ScatterExtremeGradient);
+  scatter("ScatterNdNonAliasingAdd(input", kSummable, TensorScatter<kAdd>,
+          TensorScatterGradient<kAdd>);
 
-  const auto inplace = [&](std::string_view name, std::string_view attrs, KernelFunction kernel) {
+  const auto inplace = [&](std::string_view name, std::string_view attrs, KernelFunction kernel,
+                           GradientFunction gradient) {
     registry.Op(Cat(name, "(x: T, i: int32, v: T) -> (y: T)"))
         .Attrs(attrs)
         .Shape(SameAsInput<>)
-        .Kernel(kernel);
+        .Kernel(kernel)
+        .Gradient(gradient);
   };
-  inplace("InplaceUpdate", "T: type", InplaceRows<kUpdate>);
-  inplace("InplaceAdd", "T: numbers", InplaceRows<kAdd>);
-  inplace("InplaceSub", "T: numbers", InplaceRows<kSub>);
+  inplace("InplaceUpdate", "T: type", InplaceRows<kUpdate>, InplaceRowsGradient<kUpdate>);
+  inplace("InplaceAdd", "T: numbers", InplaceRows<kAdd>, InplaceRowsGradient<kAdd>);
+  inplace("InplaceSub", "T: numbers", InplaceRows<kSub>, InplaceRowsGradient<kSub>);
 }
 
 }  // namespace thaw::impl

@@ -2,6 +2,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/op.h"
 #include "kernels/array/gather.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/array/register.h"
 #include "kernels/array/transpose.h"
 
@@ -68,6 +69,12 @@ Status OutputPicked(KernelContext& context, const std::vector<int64_t>& picked, 
   return OkStatus();
 }
 
+Status SetPickedGradient(GradientContext& context, Term picked, Term axis) {
+  context.Set(0, context.Op("_Ungather",
+                            {context.gradient(), picked, axis, context.ShapeOf(context.input(0))}));
+  return OkStatus();
+}
+
 // `axis` is null for the ops that take only a vector.
 StatusOr<int> UniqueAxis(const Tensor* axis, int rank) {
   if (axis != nullptr) {
@@ -121,6 +128,18 @@ Status UniqueKernel(KernelContext& context) {
   return OutputPicked(context, firsts, axis);
 }
 
+// Of equal slices, the first gets the gradient.
+Status UniqueGradient(GradientContext& context) {
+  const Term ids = context.output(1);
+  const Term zero = context.Int(0);
+  // The sum turns a vector of one axis into that axis, and an empty one into 0.
+  const Term axis = context.num_inputs() > 1 ? context.Op("Sum", {context.input(1), zero}) : zero;
+  const Term count = context.Op("Size", {context.Op("Unique", {ids})});
+  const Term firsts =
+      context.Op("UnsortedSegmentMin", {CountUpTo(context.Op("Size", {ids})), ids, count});
+  return SetPickedGradient(context, firsts, axis);
+}
+
 Status ListDiffShape(ShapeContext& context) {
   for (int i = 0; i < context.num_outputs(); ++i) context.Set(i, {kUnknown});
   return OkStatus();
@@ -141,6 +160,10 @@ Status ListDiff(KernelContext& context) {
   }
   context.SetOutput(1, VectorOfType(kept, context.output_type(1)));
   return OutputPicked(context, kept, 0);
+}
+
+Status ListDiffGradient(GradientContext& context) {
+  return SetPickedGradient(context, context.output(1), context.Int(0));
 }
 
 Status WhereShape(ShapeContext& context) {
@@ -175,6 +198,7 @@ void RegisterArraySearchOps(Registry& registry) {
   const auto unique = [&](std::string_view signature) {
     OpBuilder op = registry.Op(signature);
     op.Attrs(kComparableType).Attrs(kIndexType).Shape(UniqueShape).Kernel(UniqueKernel);
+    op.Gradient(UniqueGradient);
     return op;
   };
   unique("Unique(x: T) -> (y: T, idx: out_idx)");
@@ -186,7 +210,8 @@ void RegisterArraySearchOps(Registry& registry) {
       .Attrs(kComparableType)
       .Attrs(kIndexType)
       .Shape(ListDiffShape)
-      .Kernel(ListDiff);
+      .Kernel(ListDiff)
+      .Gradient(ListDiffGradient);
   registry.Op("Where(input: T) -> (index: int64)")
       .Attrs("T: plain = bool")
       .Shape(WhereShape)

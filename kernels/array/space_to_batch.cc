@@ -1,5 +1,6 @@
 // Moving blocks of the spatial axes into the batch, and back.
 #include "core/op.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/array/margins.h"
 #include "kernels/array/register.h"
 
@@ -132,20 +133,24 @@ void RegisterArraySpaceToBatchOps(Registry& registry) {
   registry.Op("SpaceToBatch(input: T, paddings: Tpaddings) -> (output: T)")
       .Attrs("T: type; Tpaddings: indices = int32; block_size: int >= 2")
       .Shape(BatchBlocksShape<true>)
-      .Kernel(SpaceToBatch);
+      .Kernel(SpaceToBatch)
+      .Gradient(GradientByAdjoint<"BatchToSpace">);
   registry
       .Op("SpaceToBatchND(input: T, block_shape: Tblock_shape, paddings: Tpaddings) -> (output: T)")
       .Attrs("T: type; Tblock_shape: indices = int32; Tpaddings: indices = int32")
       .Shape(BatchBlocksShape<true>)
-      .Kernel(SpaceToBatch);
+      .Kernel(SpaceToBatch)
+      .Gradient(GradientByAdjoint<"BatchToSpaceND">);
   registry.Op("BatchToSpace(input: T, crops: Tidx) -> (output: T)")
       .Attrs("T: type; block_size: int >= 2; Tidx: indices = int32")
       .Shape(BatchBlocksShape<false>)
-      .Kernel(BatchToSpace);
+      .Kernel(BatchToSpace)
+      .Gradient(GradientByAdjoint<"SpaceToBatch">);
   registry.Op("BatchToSpaceND(input: T, block_shape: Tblock_shape, crops: Tcrops) -> (output: T)")
       .Attrs("T: type; Tblock_shape: indices = int32; Tcrops: indices = int32")
       .Shape(BatchBlocksShape<false>)
-      .Kernel(BatchToSpace);
+      .Kernel(BatchToSpace)
+      .Gradient(GradientByAdjoint<"SpaceToBatchND">);
 }
 
 }  // namespace thaw::impl

@@ -1,5 +1,6 @@
 // Moving square blocks of pixels into the channels, and back.
 #include "core/op.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/array/register.h"
 #include "kernels/array/strided_view.h"
 
@@ -86,11 +87,13 @@ void RegisterArraySpaceToDepthOps(Registry& registry) {
   registry.Op("SpaceToDepth(input: T) -> (output: T)")
       .Attrs(kAttrs)
       .Shape(DepthBlocksShape<true>)
-      .Kernel(MoveDepthBlocks<true>);
+      .Kernel(MoveDepthBlocks<true>)
+      .Gradient(GradientByAdjoint<"DepthToSpace">);
   registry.Op("DepthToSpace(input: T) -> (output: T)")
       .Attrs(kAttrs)
       .Shape(DepthBlocksShape<false>)
-      .Kernel(MoveDepthBlocks<false>);
+      .Kernel(MoveDepthBlocks<false>)
+      .Gradient(GradientByAdjoint<"SpaceToDepth">);
 }
 
 }  // namespace thaw::impl

@@ -138,6 +138,45 @@ Status SplitVKernel(KernelContext& context) {
   return OkStatus();
 }
 
+Status SplitToShape(ShapeContext& context) {
+  for (int i = 0; i < context.num_outputs(); ++i) context.Set(i, context.ShapeFromInput(2 + i));
+  return OkStatus();
+}
+
+// Undoes a concatenation of tensors of the given shapes. A scalar counts as a vector of one.
+Status SplitTo(KernelContext& context) {
+  const Tensor& value = context.input(0);
+  THAW_ASSIGN_OR_RETURN(const int axis, ReadSplitAxis(context.input(1), value.rank()));
+  AxisCutter cutter(value, axis, context.pool());
+  Shape piece = value.shape();
+  int64_t rest = value.dim(axis);
+  for (int i = 0; i < context.num_outputs(); ++i) {
+    THAW_ASSIGN_OR_RETURN(const Shape shape, ShapeFromTensor(context.input(2 + i), "shape"));
+    piece[axis] = axis < shape.rank() ? shape[axis] : 1;
+    rest -= piece[axis];
+    THAW_REQUIRE(rest >= 0 && (shape == piece || (shape.rank() == 0 && piece.rank() == 1)),
+                 "piece ", i, ", of shape ", shape, ", does not fit axis ", axis, " of shape ",
+                 value.shape());
+    context.SetOutput(i, cutter.Next(piece[axis], shape));
+  }
+  return OkStatus();
+}
+
+std::vector<Term> GradientsOfPieces(GradientContext& context) {
+  std::vector<Term> pieces(context.num_outputs());
+  for (int i = 0; i < context.num_outputs(); ++i) pieces[i] = context.gradient(i);
+  return pieces;
+}
+
+// The arguments say which inputs are the value and the axis.
+template <int kValue, int kAxis>
+Status SplitGradient(GradientContext& context) {
+  std::vector<Term> inputs = GradientsOfPieces(context);
+  inputs.push_back(context.input(kAxis));
+  context.Set(kValue, context.num_outputs() == 1 ? inputs[0] : context.Op("ConcatV2", inputs));
+  return OkStatus();
+}
+
 // Takes the axis out of `shape`, and returns where it was.
 StatusOr<int> EraseUnpackedAxis(Shape& shape, int64_t given_axis, int pieces) {
   THAW_ASSIGN_OR_RETURN(const int axis, NormalizeAxis(given_axis, shape.rank()));
@@ -174,23 +213,36 @@ class UnpackKernel final : public Kernel {
   int64_t axis_ = 0;
 };
 
+Status UnpackGradient(GradientContext& context) {
+  context.Set(0, context.Op("Pack", GradientsOfPieces(context), context.attrs()));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterArraySplitOps(Registry& registry) {
   registry.Op("Split(split_dim: int32, value: T) -> (output: num_split * T)")
       .Attrs("num_split: int >= 1; T: type")
       .Shape(SplitShape)
-      .Kernel(SplitKernel);
+      .Kernel(SplitKernel)
+      .Gradient(SplitGradient<1, 0>);
   registry.Op("SplitV(value: T, size_splits: Tlen, split_dim: int32) -> (output: num_split * T)")
       .Attrs("num_split: int >= 1; T: type; Tlen: {int8, indices} = int64")
       .Traits(kRearranges)
       .Shape(SplitVShape)
-      .Kernel(SplitVKernel);
+      .Kernel(SplitVKernel)
+      .Gradient(SplitGradient<0, 2>);
+  registry.Op("_SplitTo(value: T, axis: Tidx, shapes: N * int32) -> (output: N * T)")
+      .Attrs("N: int >= 2; T: type; Tidx: indices")
+      .Shape(SplitToShape)
+      .Kernel(SplitTo)
+      .Gradient(SplitGradient<0, 1>);
   registry.Op("Unpack(value: T) -> (output: num * T)")
       .Attrs("num: int >= 0; T: type; axis: int = 0")
       .Traits(kRearranges)
       .Shape(UnpackShape)
-      .Kernel<UnpackKernel>();
+      .Kernel<UnpackKernel>()
+      .Gradient(UnpackGradient);
 }
 
 }  // namespace thaw::impl

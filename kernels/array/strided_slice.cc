@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/op.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/array/register.h"
 #include "kernels/array/writable.h"
 
@@ -166,6 +167,42 @@ class StridedSliceUpdateKernel final : public SubscriptKernel {
   }
 };
 
+// Only StridedSlice itself takes int16.
+DType IndexTypeOf(const GradientContext& context) {
+  return context.attrs().Type("Index") == DType::kInt64 ? DType::kInt64 : DType::kInt32;
+}
+
+// Calls an op with the node's subscript, which follows `first` and comes before `last`.
+Term OpWithSubscript(GradientContext& context, std::string_view op, Term first,
+                     std::optional<Term> last = {}) {
+  std::vector<Term> inputs = {first};
+  for (int i = 1; i <= 3; ++i)
+    inputs.push_back(context.Cast(context.input(i), IndexTypeOf(context)));
+  if (last) inputs.push_back(*last);
+  return context.Op(op, std::move(inputs), context.attrs());
+}
+
+Status StridedSliceGradient(GradientContext& context) {
+  const Term shape = context.Cast(context.ShapeOf(context.input(0)), IndexTypeOf(context));
+  context.Set(0, OpWithSubscript(context, "StridedSliceGrad", shape, context.gradient()));
+  return OkStatus();
+}
+
+Status StridedSliceGradGradient(GradientContext& context) {
+  context.Set(4, OpWithSubscript(context, "StridedSlice", context.gradient()));
+  return OkStatus();
+}
+
+Status StridedSliceUpdateGradient(GradientContext& context) {
+  const Term dy = context.gradient();
+  const Term value = context.input(4);
+  const Term zeros = ZerosShapedLike(value);
+  context.Set(0, OpWithSubscript(context, "TensorStridedSliceUpdate", dy, zeros));
+  // Adding zeros brings back any leading axes that the value has and the slice lacks.
+  context.Set(4, context.SumLike(OpWithSubscript(context, "StridedSlice", dy) + zeros, value));
+  return OkStatus();
+}
+
 // The Slice op. Sizes in `shape` may be unknown.
 Status NarrowToSlice(const Tensor& begin, const Tensor& sizes, StridedView& view) {
   const int rank = view.shape.rank();
@@ -209,6 +246,30 @@ Status PlainSlice(KernelContext& context) {
   return OkStatus();
 }
 
+// Zeros of the given shape, but for input 0 at `begin`.
+Status Unslice(KernelContext& context) {
+  const Tensor& slice = context.input(0);
+  THAW_ASSIGN_OR_RETURN(const Shape shape, ShapeFromTensor(context.input(2), "shape"));
+  StridedView view = StridedView::Whole(shape);
+  THAW_RETURN_IF_ERROR(
+      NarrowToSlice(context.input(1), FromDims(slice.shape(), DType::kInt64), view));
+  Tensor& whole = context.SetOutput(0, Tensor::Zeros(slice.dtype(), shape));
+  return AssignSlice(whole, view, slice, context.pool());
+}
+
+Status PlainSliceGradient(GradientContext& context) {
+  context.Set(0, context.Op("_Unslice", {context.gradient(), context.input(1),
+                                         context.ShapeOf(context.input(0))}));
+  return OkStatus();
+}
+
+Status UnsliceGradient(GradientContext& context) {
+  const Term begin = context.input(1);
+  const Term size = context.Cast(context.ShapeOf(context.input(0)), begin.dtype());
+  context.Set(0, context.Op("Slice", {context.gradient(), begin, size}));
+  return OkStatus();
+}
+
 }  // namespace
 
 SliceMasks SliceMasks::Of(const Attrs& attrs) {
@@ -240,27 +301,36 @@ void RegisterArraySliceOps(Registry& registry) {
       .Attrs("T: type; Index: indices")
       .Traits(kRearranges)
       .Shape(PlainSliceShape)
-      .Kernel(PlainSlice);
+      .Kernel(PlainSlice)
+      .Gradient(PlainSliceGradient);
+  registry.Op("_Unslice(slice: T, begin: Index, shape: int32) -> (output: T)")
+      .Attrs("T: type; Index: indices")
+      .Shape(ShapeSpelledByInput<2>)
+      .Kernel(Unslice)
+      .Gradient(UnsliceGradient);
   registry.Op("StridedSlice(input: T, begin: Index, end: Index, strides: Index) -> (output: T)")
       .Attrs("T: type; Index: {int16, indices}")
       .Attrs(kSliceMaskAttrs)
       .Traits(kRearranges)
       .Shape(StridedSliceShape)
-      .Kernel<StridedSliceKernel>();
+      .Kernel<StridedSliceKernel>()
+      .Gradient(StridedSliceGradient);
   registry
       .Op("StridedSliceGrad(shape: Index, begin: Index, end: Index, strides: Index, dy: T) -> "
           "(output: T)")
       .Attrs("T: type; Index: indices")
       .Attrs(kSliceMaskAttrs)
       .Shape(ShapeSpelledByInput<0>)
-      .Kernel<StridedSliceGradKernel>();
+      .Kernel<StridedSliceGradKernel>()
+      .Gradient(StridedSliceGradGradient);
   registry
       .Op("TensorStridedSliceUpdate(input: T, begin: Index, end: Index, strides: Index, value: T) "
           "-> (output: T)")
       .Attrs("T: type; Index: indices")
       .Attrs(kSliceMaskAttrs)
       .Shape(SameAsInput<>)
-      .Kernel<StridedSliceUpdateKernel>();
+      .Kernel<StridedSliceUpdateKernel>()
+      .Gradient(StridedSliceUpdateGradient);
 }
 
 }  // namespace thaw::impl

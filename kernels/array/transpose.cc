@@ -50,6 +50,14 @@ Status TransposeKernel(KernelContext& context) {
   });
 }
 
+Status TransposeGradient(GradientContext& context) {
+  const Term perm = context.Cast(context.input(1), DType::kInt32);
+  const Term from_front = context.Op("FloorMod", {perm, context.Op("Size", {perm})});
+  context.Set(0, context.Op(context.call().op->name,
+                            {context.gradient(), context.Op("InvertPermutation", {from_front})}));
+  return OkStatus();
+}
+
 Status InvertPermutation(KernelContext& context) {
   const Tensor& x = context.input(0);
   THAW_REQUIRE(x.rank() == 1, "x must be a vector, but has shape ", x.shape());
@@ -77,7 +85,8 @@ void RegisterArrayTransposeOps(Registry& registry) {
     registry.Op(Cat(name, "(x: T, perm: Tperm) -> (y: T)"))
         .Attrs("T: type; Tperm: indices = int32")
         .Shape(TransposeShape)
-        .Kernel(kernel);
+        .Kernel(kernel)
+        .Gradient(TransposeGradient);
   };
   transpose("Transpose", TransposeKernel<false>);
   transpose("ConjugateTranspose", TransposeKernel<true>);
