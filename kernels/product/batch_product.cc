@@ -45,9 +45,8 @@ StatusOr<Shape> StackProductShape(const MatrixStack& a, const MatrixStack& b) {
   return shape;
 }
 
-bool IsWorthPacking(const MatrixStack& b) {
-  return b.tensor.dtype() == DType::kFloat && b.tensor.rank() >= 2 && b.columns() > 1 &&
-         b.batch().num_elements() == 1;
+bool CanBePacked(const MatrixStack& b) {
+  return b.tensor.dtype() == DType::kFloat && b.tensor.rank() >= 2 && b.batch().num_elements() == 1;
 }
 
 void MultiplyStacks(const MatrixStack& a, const MatrixStack& b, const PackedMatrix* packed,

@@ -22,8 +22,8 @@ struct MatrixStack {
 // Checks that the two can be multiplied.
 StatusOr<Shape> StackProductShape(const MatrixStack& a, const MatrixStack& b);
 
-// Whether a constant right-hand side is one float32 matrix, and wide enough to gain by packing.
-bool IsWorthPacking(const MatrixStack& b);
+// Whether a constant right-hand side is one float32 matrix.
+bool CanBePacked(const MatrixStack& b);
 
 // `output` has the shape of the product, and all three have one compute dtype. `packed`, unless
 // null, stands for the elements of `b`. Only float32 can have an epilogue.

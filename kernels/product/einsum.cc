@@ -215,7 +215,7 @@ class EinsumKernel final : public Kernel {
     const auto [matrix, transposed] =
         ToStack(y, {roles.batch, roles.inner, roles.columns}, context.pool());
     const MatrixStack b = {matrix, transposed};
-    if (!IsWorthPacking(b)) return;
+    if (!CanBePacked(b)) return;
     packed_ = context.Derive<PackedMatrix>(1, context.attrs().String("equation"), [&] {
       return PackedMatrix(b.FloatMatrix(0), &context.pool());
     });

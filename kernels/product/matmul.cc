@@ -74,7 +74,7 @@ class MatMulKernel final : public Kernel {
         kComplexes.contains(dtype) || call.input_types[0] != dtype || call.input_types[1] != dtype;
     if (converts_ || context.constant(1) == nullptr) return OkStatus();
     const MatrixStack b = {*context.constant(1), transpose_b_};
-    if (IsWorthPacking(b)) {
+    if (CanBePacked(b)) {
       packed_ = context.Derive<PackedMatrix>(1, transpose_b_ ? "transposed" : "", [&] {
         return PackedMatrix(b.FloatMatrix(0), &context.pool());
       });

@@ -16,6 +16,8 @@ namespace {
 // A block of B then takes 128 KB at most, and one of A 384 KB.
 constexpr int64_t kBlockDepth = 512;
 constexpr int64_t kBlockRows = 32 * kTileRows;
+// Each block of dot products ends in slow sums across vectors, so these are deeper.
+constexpr int64_t kDotDepth = 2048;
 // For a block of B that is packed on the stack.
 constexpr int64_t kScratchDepth = 128;
 constexpr int64_t kWidestPanel = 64;
@@ -39,7 +41,7 @@ int64_t PaddedColumns(int64_t columns) {
   return VectorsFor(kernels, columns) * kernels.lanes;
 }
 
-enum class PanelSource : uint8_t { kPacked, kInPlace, kPackedOnUse };
+enum class PanelSource : uint8_t { kPacked, kInPlace, kPackedOnUse, kByColumns };
 
 // One product, with no size zero.
 struct GemmJob {
@@ -79,7 +81,9 @@ void FindRows(const PatchMatrix& a, int64_t first, int64_t count, const float** 
 // Multiplies `count` rows by the block of B that `tile` points to.
 void MultiplyRows(const GemmJob& job, Tile& tile, int64_t count) {
   const int64_t vectors = VectorsFor(job.kernels, tile.columns);
-  if (job.rows == 1 && tile.runs == 1) return job.kernels.multiply_row[vectors - 1](tile);
+  const bool by_dots = job.source == PanelSource::kByColumns;
+  if (job.rows == 1 && tile.runs == 1 && !by_dots)
+    return job.kernels.multiply_row[vectors - 1](tile);
 
   const int64_t depth = tile.runs * tile.run_length;
   const int64_t tiles = DivideUp(count, kTileRows);
@@ -96,7 +100,8 @@ void MultiplyRows(const GemmJob& job, Tile& tile, int64_t count) {
     // A tile of few rows is slow, so the last tiles share the shortfall.
     const int64_t rows =
         count > left * (kTileRows - 1) ? kTileRows : (left == 1 ? count : DivideUp(count, left));
-    job.kernels.multiply[rows - 1][vectors - 1](tile);
+    (by_dots ? job.kernels.multiply_by_dots[rows - 1]
+             : job.kernels.multiply[rows - 1][vectors - 1])(tile);
     count -= rows;
     tile.a_rows += rows;
     tile.c += rows * tile.c_stride;
@@ -114,7 +119,10 @@ void FindBlockOfB(const GemmJob& job, int64_t column, const DepthBlock& block, f
     return;
   }
   const MatrixView part = job.b.Block(block.first, column, block.size, tile.columns);
-  if (job.source == PanelSource::kInPlace && tile.columns == tile.b_stride) {
+  if (job.source == PanelSource::kByColumns) {
+    tile.b = part.data;
+    tile.b_stride = part.column_stride;
+  } else if (job.source == PanelSource::kInPlace && tile.columns == tile.b_stride) {
     tile.b = part.data;
     tile.b_stride = part.row_stride;
   } else {
@@ -147,6 +155,7 @@ void MultiplyPanel(const GemmJob& job, const float* const* a_rows, int64_t count
                    const GemmOutput& c, int64_t column) {
   int64_t most = kScratchDepth;
   if (job.source == PanelSource::kPacked) most = job.rows == 1 ? job.b.rows : kBlockDepth;
+  if (job.source == PanelSource::kByColumns) most = kDotDepth;
   const int64_t length = job.a.run_length;
   const int64_t runs = std::ssize(job.a.run_offsets);
   if (length <= most) {
@@ -241,8 +250,17 @@ void RunJob(const GemmJob& job, bool backwards, ThreadPool* pool) {
 bool FinishIfEmpty(int64_t rows, int64_t depth, int64_t columns, const GemmOutput& c) {
   if (rows == 0 || columns == 0) return true;
   if (depth > 0) return false;
-  BestTileKernels().dot_rows({.rows = rows}, {.rows = columns}, c);
+  // A product of depth one, of zeros.
+  static constexpr float kZero = 0;
+  Gemm({&kZero, rows, 1, 0, 0}, MatrixView{&kZero, 1, columns, 0, 0}, c, nullptr);
   return true;
+}
+
+// Whether dot products beat tiles on a narrow B, where those leave most of their lanes idle.
+bool NarrowDotsPay(const TileKernels& kernels, const PatchMatrix& a, int64_t columns) {
+  constexpr int64_t kCostOfSum = 8;  // Across a vector, in multiplications.
+  const int64_t runs = std::ssize(a.run_offsets);
+  return columns * (runs * VectorsFor(kernels, a.run_length) + kCostOfSum) < runs * a.run_length;
 }
 
 PatchMatrix AsPatches(const MatrixView& a) {
@@ -253,33 +271,15 @@ void MultiplyPacked(const PatchMatrix& a, int64_t a_step, const PackedMatrix& b,
                     const GemmOutput& c, ThreadPool* pool) {
   const int64_t rows = a.grid[0] * a.grid[1] * a.grid[2] * a.grid[3];
   if (FinishIfEmpty(rows, b.rows(), b.columns(), c)) return;
+  if (a_step == 1 && b.by_columns() != nullptr && NarrowDotsPay(b.kernels(), a, b.columns())) {
+    const MatrixView columns =
+        MatrixView::Dense(b.by_columns(), b.columns(), b.rows()).Transposed();
+    return RunJob({b.kernels(), a, 1, rows, columns, PanelSource::kByColumns, c}, false, pool);
+  }
   const bool backwards =
       rows <= kTileRows && b.rows() * b.columns() > kCachedElements && b.NextSweepIsBackwards();
   RunJob({b.kernels(), a, a_step, rows, {b.data(), b.rows(), b.columns()}, PanelSource::kPacked, c},
          backwards, pool);
-}
-
-template <typename Body>
-void ForRanges(ThreadPool* pool, int64_t count, double cost, const Body& body) {
-  if (pool == nullptr) return body(0, count);
-  pool->ParallelFor(count, cost, body);
-}
-
-// For a B whose columns lie in memory as the rows of A do.
-void MultiplyByDots(const MatrixView& a, const MatrixView& b, const GemmOutput& c,
-                    ThreadPool* pool) {
-  const TileKernels& kernels = BestTileKernels();
-  const MatrixView columns = b.Transposed();
-  const double cost = static_cast<double>(VectorsFor(kernels, a.columns) + 8);
-  if (a.rows > b.columns) {
-    ForRanges(pool, a.rows, cost * b.columns, [&](int64_t begin, int64_t end) {
-      kernels.dot_rows(a.Block(begin, 0, end - begin, a.columns), columns, c.From(begin, 0));
-    });
-  } else {
-    ForRanges(pool, b.columns, cost * a.rows, [&](int64_t begin, int64_t end) {
-      kernels.dot_rows(a, columns.Block(begin, 0, end - begin, a.columns), c.From(0, begin));
-    });
-  }
 }
 
 }  // namespace
@@ -309,10 +309,18 @@ void PackedMatrix::Pack(const MatrixView& b, Tensor storage, ThreadPool* pool) {
   kernels_ = &BestTileKernels();
   if (panels_.size() == 0) return;
   if (rows_ * columns_ > kCachedElements) sweeps_ = std::make_shared<std::atomic<uint32_t>>(0);
+  if (columns_ <= kernels_->lanes / 2) {
+    by_columns_ = Tensor(DType::kFloat, {columns_, rows_});
+    for (int64_t j = 0; j < columns_; ++j) {
+      for (int64_t k = 0; k < rows_; ++k) {
+        by_columns_.data<float>()[j * rows_ + k] = b.data[k * b.row_stride + j * b.column_stride];
+      }
+    }
+  }
   // A band of rows at a time, so that each page of B is visited once.
   constexpr int64_t kBand = 32;
   const int64_t width = kernels_->panel_width;
-  ForRanges(pool, DivideUp(rows_, kBand), kBand * columns_ / 4.0, [&](int64_t begin, int64_t end) {
+  const auto pack_bands = [&](int64_t begin, int64_t end) {
     for (int64_t row = begin * kBand; row < std::min(rows_, end * kBand); row += kBand) {
       for (int64_t column = 0; column < columns_; column += width) {
         const MatrixView part =
@@ -321,7 +329,9 @@ void PackedMatrix::Pack(const MatrixView& b, Tensor storage, ThreadPool* pool) {
         kernels_->pack(part, panels_.data<float>() + column * rows_ + row * stride);
       }
     }
-  });
+  };
+  if (pool == nullptr) return pack_bands(0, DivideUp(rows_, kBand));
+  pool->ParallelFor(DivideUp(rows_, kBand), kBand * columns_ / 4.0, pack_bands);
 }
 
 Tensor PackedMatrix::Unpacked() const {
@@ -351,17 +361,27 @@ void Gemm(const PatchMatrix& a, const PackedMatrix& b, const GemmOutput& c, Thre
 
 void Gemm(const MatrixView& a, const MatrixView& b, const GemmOutput& c, ThreadPool* pool) {
   if (FinishIfEmpty(a.rows, b.rows, b.columns, c)) return;
-  if (a.column_stride == 1 && b.row_stride == 1 && std::min(a.rows, b.columns) <= 2 &&
-      b.rows >= 16) {
-    return MultiplyByDots(a, b, c, pool);
+  if (b.columns == 1 && a.row_stride == 1 && a.rows > 1 && c.row_stride == 1 &&
+      c.epilogue.bias == nullptr) {
+    // One column of results is also one row, for which A is read in the order that it lies in.
+    return Gemm(b.Transposed(), a.Transposed(), {c.data, a.rows, c.accumulate, c.epilogue}, pool);
   }
-  if (a.rows > kBlockRows) return Gemm(a, PackedMatrix(b, pool), c, pool);
-  // A copy pays where several tiles would each read rows of B that lie far apart.
-  const bool in_place =
-      b.column_stride == 1 && (a.rows <= 2 * kTileRows || b.row_stride <= 2 * kWidestPanel);
-  RunJob({BestTileKernels(), AsPatches(a), a.column_stride, a.rows, b,
-          in_place ? PanelSource::kInPlace : PanelSource::kPackedOnUse, c},
-         /*backwards=*/false, pool);
+  const TileKernels& kernels = BestTileKernels();
+  const PatchMatrix patches = AsPatches(a);
+  PanelSource source = PanelSource::kPackedOnUse;
+  // Transposing a part of B costs as much as the sums across vectors do for depth / 16 rows.
+  if (a.column_stride == 1 && b.row_stride == 1 &&
+      (a.rows <= std::min<int64_t>(4 * kTileRows, b.rows / 16) ||
+       NarrowDotsPay(kernels, patches, b.columns))) {
+    source = PanelSource::kByColumns;
+  } else if (a.rows > kBlockRows) {
+    return Gemm(a, PackedMatrix(b, pool), c, pool);
+  } else if (b.column_stride == 1 &&
+             (a.rows <= 2 * kTileRows || b.row_stride <= 2 * kWidestPanel)) {
+    // A copy pays only where several tiles would each read rows of B that lie far apart.
+    source = PanelSource::kInPlace;
+  }
+  RunJob({kernels, patches, a.column_stride, a.rows, b, source, c}, /*backwards=*/false, pool);
 }
 
 }  // namespace thaw::impl

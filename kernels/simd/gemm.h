@@ -59,6 +59,7 @@ class PackedMatrix {
 
   // For the implementation.
   const float* data() const { return panels_.data<float>(); }
+  const float* by_columns() const { return by_columns_.data<float>(); }
   const TileKernels& kernels() const { return *kernels_; }
   bool NextSweepIsBackwards() const;
 
@@ -66,6 +67,7 @@ class PackedMatrix {
   void Pack(const MatrixView& b, Tensor storage, ThreadPool* pool);
 
   Tensor panels_;
+  Tensor by_columns_;  // The transpose, only of a matrix much narrower than a vector.
   int64_t rows_ = 0;
   int64_t columns_ = 0;
   const TileKernels* kernels_ = nullptr;

@@ -14,6 +14,7 @@ namespace thaw::impl::HWY_NAMESPACE {
 namespace {
 
 constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+constexpr int64_t kPanelWidth = kPanelVectors * kFloatLanes;
 
 template <int kRows, int kVectors>
 HWY_INLINE void AddToSums(FloatVec (&sums)[kRows][kVectors], const float* from, int64_t stride) {
@@ -179,56 +180,74 @@ void PackPanel(const MatrixView& view, float* panel) {
   }
 }
 
-HWY_INLINE float DotProduct(const float* x, const float* y, int64_t count) {
-  const FloatTag d;
-  FloatVec sums[1][4];
-  ZeroSums(sums);
-  FloatVec(&sum)[4] = sums[0];
-  int64_t i = 0;
-  for (; i + 4 * kFloatLanes <= count; i += 4 * kFloatLanes) {
+template <int kRows, int kColumns>
+HWY_INLINE void AddProducts(const float* const (&a)[kRows], int64_t at, const float* b,
+                            int64_t b_stride, int64_t count, FloatVec (&sums)[kRows][kColumns]) {
+  FloatVec columns[kColumns];
+  THAW_UNROLLED
+  for (int j = 0; j < kColumns; ++j) columns[j] = LoadUpTo(b + j * b_stride, count);
+  THAW_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    const FloatVec row = LoadUpTo(a[r] + at, count);
     THAW_UNROLLED
-    for (int v = 0; v < 4; ++v) {
-      const int64_t at = i + v * kFloatLanes;
-      sum[v] = hn::MulAdd(hn::LoadU(d, x + at), hn::LoadU(d, y + at), sum[v]);
-    }
+    for (int j = 0; j < kColumns; ++j) sums[r][j] = hn::MulAdd(row, columns[j], sums[r][j]);
   }
-  for (; i < count; i += kFloatLanes) {
-    sum[0] = hn::MulAdd(LoadUpTo(x + i, count - i), LoadUpTo(y + i, count - i), sum[0]);
-  }
-  return hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(sum[0], sum[1]), hn::Add(sum[2], sum[3]))));
 }
 
-void DotRows(const MatrixView& a, const MatrixView& b, const GemmOutput& c) {
-  // Sixteen rows of B stay in cache while the rows of A pass.
-  constexpr int64_t kBlock = 16;
-  float sums[kBlock * kBlock];
-  for (int64_t row = 0; row < a.rows; row += kBlock) {
-    for (int64_t column = 0; column < b.rows; column += kBlock) {
-      const int64_t rows = std::min(kBlock, a.rows - row);
-      const int64_t columns = std::min(kBlock, b.rows - column);
-      for (int64_t j = 0; j < columns; ++j) {
-        for (int64_t i = 0; i < rows; ++i) {
-          sums[i * kBlock + j] = DotProduct(a.data + (row + i) * a.row_stride,
-                                            b.data + (column + j) * b.row_stride, a.columns);
-        }
-      }
-      const GemmOutput block = c.From(row, column);
-      FinishRows(block.epilogue, c.accumulate, sums, kBlock, block.data, c.row_stride, rows,
-                 columns);
+// Writes kColumns dot products for each row of `results`, which are a panel wide.
+template <int kRows, int kColumns>
+HWY_INLINE void DotColumns(const Tile& tile, const float* const (&a)[kRows], const float* b,
+                           float* results) {
+  FloatVec sums[kRows][kColumns];
+  ZeroSums(sums);
+  const int64_t rest = tile.run_length % kFloatLanes;
+  const int64_t whole = tile.run_length - rest;
+  for (int64_t run = 0; run < tile.runs; ++run, b += tile.run_length) {
+    const int64_t start = tile.run_offsets[run];
+    for (int64_t k = 0; k < whole; k += kFloatLanes) {
+      AddProducts(a, start + k, b + k, tile.b_stride, kFloatLanes, sums);
+    }
+    if (rest > 0) AddProducts(a, start + whole, b + whole, tile.b_stride, rest, sums);
+  }
+  THAW_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    THAW_UNROLLED
+    for (int j = 0; j < kColumns; ++j) {
+      results[r * kPanelWidth + j] = hn::GetLane(hn::SumOfLanes(FloatTag(), sums[r][j]));
     }
   }
+}
+
+// An odd number of rows repeats its last, which halves the number of these functions.
+template <int kRows>
+HWY_NOINLINE void MultiplyEvenRowsByDots(const Tile& tile, int rows) {
+  const float* a[kRows];
+  THAW_UNROLLED
+  for (int r = 0; r < kRows; ++r) a[r] = tile.a_rows[std::min(r, rows - 1)];
+  HWY_ALIGN float results[kRows * kPanelWidth];
+  int64_t j = 0;
+  for (; j + kPanelVectors <= tile.columns; j += kPanelVectors) {
+    DotColumns<kRows, kPanelVectors>(tile, a, tile.b + j * tile.b_stride, results + j);
+  }
+  for (; j < tile.columns; ++j)
+    DotColumns<kRows, 1>(tile, a, tile.b + j * tile.b_stride, results + j);
+  FinishRows(tile.epilogue, tile.accumulate, results, kPanelWidth, tile.c, tile.c_stride, rows,
+             tile.columns);
+}
+
+template <int kRows>
+void MultiplyByDots(const Tile& tile) {
+  MultiplyEvenRowsByDots<kRows + kRows % 2>(tile, kRows);
 }
 
 template <int... kIndex>
 constexpr TileKernels MakeTileKernels(std::integer_sequence<int, kIndex...> /*tiles*/) {
-  TileKernels kernels = {.lanes = kFloatLanes,
-                         .panel_width = kPanelVectors * kFloatLanes,
-                         .pack = PackPanel,
-                         .dot_rows = DotRows};
+  TileKernels kernels = {.lanes = kFloatLanes, .panel_width = kPanelWidth, .pack = PackPanel};
   ((kernels.multiply[kIndex % kTileRows][kIndex / kTileRows] =
         MultiplyTile<kIndex % kTileRows + 1, kIndex / kTileRows + 1>),
    ...);
   ((kernels.multiply_row[kIndex / kTileRows] = MultiplyOneRow<kIndex / kTileRows + 1>), ...);
+  ((kernels.multiply_by_dots[kIndex % kTileRows] = MultiplyByDots<kIndex % kTileRows + 1>), ...);
   return kernels;
 }
 

@@ -20,7 +20,7 @@ struct Tile {
   int64_t run_length;
   int64_t a_step;  // Between the elements of a run.
 
-  const float* b;  // Whole vectors are read, even beyond `columns`.
+  const float* b;  // Rows are read in whole vectors, even beyond `columns`.
   int64_t b_stride;
   // Memory that later tiles need. It is fetched at `prefetch_step` bytes for each row of B.
   const char* prefetch;
@@ -40,10 +40,11 @@ struct TileKernels {
   void (*multiply[kTileRows][kMostTileVectors])(const Tile&);
   // For an A of one row and one run, by vectors - 1. Memory bounds it, so it reads B in streams.
   void (*multiply_row[kMostTileVectors])(const Tile&);
+  // By rows - 1, for a B that lies column by column, `b_stride` apart, and an `a_step` of one.
+  // Vectors run along the depth, which suits a B that is narrow, or not worth transposing.
+  void (*multiply_by_dots[kTileRows])(const Tile&);
   // Copies at most `panel_width` columns to rows of whole vectors, padded with zeros.
   void (*pack)(const MatrixView& b, float* panel);
-  // The product of `a` with the transpose of `b`, both with adjacent columns.
-  void (*dot_rows)(const MatrixView& a, const MatrixView& b, const GemmOutput& c);
 };
 
 // Those of the best instruction set that this machine has.

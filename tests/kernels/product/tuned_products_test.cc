@@ -89,18 +89,19 @@ void CheckProduct(int64_t m, int64_t k, int64_t n, int variant, ThreadPool& pool
 
 TEST(Gemm, MatchesTwinOnEveryTileShape) {
   ThreadPool pool(1);
-  int variant = 0;
   for (const int64_t m : {0, 1, 2, 3, 4, 5, 6, 7, 13}) {
     for (const int64_t n : {0, 1, 4, 7, 8, 16, 23, 32, 48, 64, 81}) {
-      for (const int64_t k : {0, 1, 19}) CheckProduct(m, k, n, variant++ % 4, pool);
+      for (const int64_t k : {0, 1, 19, 131}) {
+        for (int variant = 0; variant < 4; ++variant) CheckProduct(m, k, n, variant, pool);
+      }
     }
   }
 }
 
 TEST(Gemm, MatchesTwinAcrossBlocksAndThreads) {
   ThreadPool pool(3);
-  constexpr int64_t kSizes[][3] = {{1, 1031, 333}, {4, 517, 401}, {17, 1100, 70},
-                                   {401, 33, 67},  {199, 530, 2}, {197, 5, 259}};
+  constexpr int64_t kSizes[][3] = {{1, 1031, 333}, {4, 517, 401},  {17, 1100, 70},
+                                   {401, 33, 67},  {199, 2530, 2}, {197, 5, 259}};
   for (const auto& [m, k, n] : kSizes) {
     for (int variant = 0; variant < 4; ++variant) CheckProduct(m, k, n, variant, pool);
   }
@@ -194,6 +195,7 @@ TEST(Convolution, MatchesTwin) {
     CheckConvolution({{1, 23, 21, 3}, {7, 5, 3, 17}, 2, 1, padding});
     CheckConvolution({{1, 11, 12, 6}, {3, 2, 2, 9}, 1, 3, padding});
     CheckConvolution({{1, 4, 5, 211}, {2, 3, 211, 5}, 1, 1, padding});
+    CheckConvolution({{1, 9, 5, 21}, {3, 3, 21, 2}, 1, 1, padding});
     CheckConvolution({{1, 6, 5, 70}, {3, 3, 70, 5}, 1, 2, padding});
   }
 }
