@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <google/protobuf/text_format.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -21,22 +22,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Makes the writers of one folder take turns, where the file system has locks.
+// Makes the writers of one folder take turns, where the file system has locks. It locks a file,
+// as a training run holds the lock of the folder itself.
 class FolderLock {
  public:
-  explicit FolderLock(const fs::path& folder)
-      : descriptor_(open((folder / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-    while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+  explicit FolderLock(const fs::path& folder) : path_(folder / Cat(".lock", kPartialSuffix)) {
+    while (true) {
+      descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+      if (descriptor_ < 0) return;
+      if (flock(descriptor_, LOCK_EX) == 0 ? IsStillNamed() : errno != EINTR) return;
+      close(descriptor_);
     }
   }
   FolderLock(const FolderLock&) = delete;
   FolderLock& operator=(const FolderLock&) = delete;
   ~FolderLock() {
-    if (descriptor_ >= 0) close(descriptor_);
+    if (descriptor_ < 0) return;
+    unlink(path_.c_str());
+    close(descriptor_);
   }
 
  private:
-  int descriptor_;
+  // The writer before may have removed the file while this one waited for it.
+  bool IsStillNamed() const {
+    struct stat held = {};
+    struct stat named = {};
+    return fstat(descriptor_, &held) != 0 ||
+           (stat(path_.c_str(), &named) == 0 && held.st_ino == named.st_ino);
+  }
+
+  fs::path path_;
+  int descriptor_ = -1;
 };
 
 // Zero where there is no index that could be read.
@@ -156,7 +172,8 @@ void RemoveCheckpoint(std::string_view prefix) {
   const std::string name(prefix);
   const int count = ShardCountOf(name);
   unlink((name + ".index").c_str());
-  RemoveShards(name, count);
+  for (const int each : {count, 1, 2}) RemoveShards(name, each);
+  V2Installer(name, {}).RemovePartialFiles();
 }
 
 }  // namespace thaw::impl
