@@ -106,28 +106,87 @@ Status RealFftShape(ShapeContext& context) {
   return OkStatus();
 }
 
+// The last `axes` sizes of a tensor.
+Term TransformedSizes(GradientContext& context, Term tensor, int axes) {
+  return context.Op(
+      "StridedSlice",
+      {context.ShapeOf(tensor), context.Ints({-axes}), context.Ints({0}), context.Ints({1})},
+      {{"end_mask", Attr::Int(1)}});
+}
+
+// With zeros at the end of each axis.
+Term PaddedTo(GradientContext& context, Term tensor, Term shape) {
+  const Term missing = shape - context.ShapeOf(tensor);
+  const Term paddings =
+      context.Op("Pack", {context.Op("ZerosLike", {missing}), missing}, {{"axis", Attr::Int(1)}});
+  return context.Op("Pad", {tensor, paddings});
+}
+
+Term CountOfPoints(GradientContext& context, Term lengths, DType dtype) {
+  return context.Cast(context.Op("Prod", {lengths, context.Int(0)}), dtype);
+}
+
+// For each bin of a real signal's half spectrum: 2 where it also stands for its mirror image, or 1.
+Term BinMultiplicities(GradientContext& context, Term lengths, int axes, DType dtype) {
+  const Term length = context.Op("Gather", {lengths, context.Int(axes - 1)});
+  const Term twice_bin = context.Op("Range", {context.Int(0), 1 + length, context.Int(2)});
+  const Term remainder =
+      context.Op("FloorMod", {twice_bin, context.Op("Maximum", {length, context.Int(1)})});
+  return context.Cast(1 + context.Op("Sign", {remainder}), dtype);
+}
+
+std::string FftName(int axes, bool inverse, bool is_real) {
+  return Cat(inverse ? "I" : "", is_real ? "RFFT" : "FFT", axes == 1 ? "" : Cat(axes, "D"));
+}
+
+// The adjoint of a transform is the opposite one, scaled.
+Status FftGradient(GradientContext& context, int axes, bool inverse) {
+  const Term back = context.Op(FftName(axes, !inverse, false), {context.gradient()});
+  const Term points = CountOfPoints(context, TransformedSizes(context, back, axes), back.dtype());
+  context.Set(0, inverse ? back / points : back * points);
+  return OkStatus();
+}
+
+// The inverse transform counts mirrored bins twice, where the adjoint must count them once.
+Status RealFftGradient(GradientContext& context, int axes, bool inverse) {
+  const Term lengths = context.input(1);
+  const DType dtype = context.attrs().Type("Tcomplex");
+  const Term scale =
+      CountOfPoints(context, lengths, dtype) / BinMultiplicities(context, lengths, axes, dtype);
+  const Term gradient = inverse ? context.gradient() : context.gradient() * scale;
+  const Term back = context.Op(FftName(axes, !inverse, true), {gradient, lengths}, context.attrs());
+  context.Set(0,
+              PaddedTo(context, inverse ? back / scale : back, context.ShapeOf(context.input(0))));
+  return OkStatus();
+}
+
+template <int kAxes, bool kInverse>
+void RegisterFft(Registry& registry) {
+  constexpr std::string_view kComplexType = "Tcomplex: complexes = complex64";
+  registry.Op(Cat(FftName(kAxes, kInverse, false), "(input: Tcomplex) -> (output: Tcomplex)"))
+      .Attrs(kComplexType)
+      .Shape(SameAsInput)
+      .Gradient([](GradientContext& context) { return FftGradient(context, kAxes, kInverse); })
+      .template Kernel<FftKernel>(kAxes, kInverse);
+  registry
+      .Op(Cat(FftName(kAxes, kInverse, true), "(input: ", kInverse ? "Tcomplex" : "Treal",
+              ", fft_length: int32) -> (output: ", kInverse ? "Treal" : "Tcomplex", ")"))
+      .Attrs("Treal: wide_floats = float")
+      .Attrs(kComplexType)
+      .Shape(RealFftShape)
+      .Gradient([](GradientContext& context) { return RealFftGradient(context, kAxes, kInverse); })
+      .template Kernel<FftKernel>(kAxes, kInverse);
+}
+
 }  // namespace
 
 void RegisterFftOps(Registry& registry) {
-  constexpr std::string_view kComplexType = "Tcomplex: complexes = complex64";
-  constexpr std::string_view kRealType = "Treal: wide_floats = float";
-  for (int axes = 1; axes <= 3; ++axes) {
-    for (bool inverse : {false, true}) {
-      const std::string_view prefix = inverse ? "I" : "";
-      const std::string suffix = axes == 1 ? "" : Cat(axes, "D");
-      registry.Op(Cat(prefix, "FFT", suffix, "(input: Tcomplex) -> (output: Tcomplex)"))
-          .Attrs(kComplexType)
-          .Shape(SameAsInput)
-          .Kernel<FftKernel>(axes, inverse);
-      registry
-          .Op(Cat(prefix, "RFFT", suffix, "(input: ", inverse ? "Tcomplex" : "Treal",
-                  ", fft_length: int32) -> (output: ", inverse ? "Treal" : "Tcomplex", ")"))
-          .Attrs(kRealType)
-          .Attrs(kComplexType)
-          .Shape(RealFftShape)
-          .Kernel<FftKernel>(axes, inverse);
-    }
-  }
+  RegisterFft<1, false>(registry);
+  RegisterFft<1, true>(registry);
+  RegisterFft<2, false>(registry);
+  RegisterFft<2, true>(registry);
+  RegisterFft<3, false>(registry);
+  RegisterFft<3, true>(registry);
 }
 
 }  // namespace thaw::impl

@@ -4,6 +4,7 @@ namespace thaw::impl {
 
 void RegisterAutodiffOps(Registry& registry) {
   RegisterGradientSums(registry);
+  RegisterItemGradients(registry);
   RegisterRowGradients(registry);
   RegisterTapeOps(registry);
 }

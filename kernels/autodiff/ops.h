@@ -9,6 +9,7 @@ namespace thaw::impl {
 void RegisterAutodiffOps(Registry& registry);
 
 void RegisterGradientSums(Registry& registry);
+void RegisterItemGradients(Registry& registry);
 void RegisterRowGradients(Registry& registry);
 void RegisterTapeOps(Registry& registry);
 

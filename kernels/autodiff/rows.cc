@@ -2,9 +2,11 @@
 #include <unordered_map>
 
 #include "core/op.h"
+#include "kernels/array/gather.h"
 #include "kernels/array/index_check.h"
 #include "kernels/autodiff/ops.h"
 #include "kernels/autodiff/sparse_gradient.h"
+#include "kernels/containers/item_gradients.h"
 #include "kernels/segment/fold_rows.h"
 
 namespace thaw::impl {
@@ -92,16 +94,53 @@ Status UniqueRowsShapes(ShapeContext& context) {
   return OkStatus();
 }
 
+// The gradient of rows is that of the dense tensor that they stand for, held as item 0.
+Status DenseRowsGradient(GradientContext& context) {
+  context.Set(0, GradientOfItems(Cut::kWhole, context.Int(0), context.gradient()));
+  return OkStatus();
+}
+
+Status RowsGradient(GradientContext& context) {
+  const Term values = context.input(1);
+  context.Set(
+      1, context.Op("_RowsGrad", {context.gradient(), context.input(0), context.ShapeOf(values)},
+                    {{"T", Attr::Of(values.dtype())}}));
+  return OkStatus();
+}
+
+Status RowsGrad(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(const SparseGradient* gradient, SparseGradientOf(context.input(0)));
+  THAW_ASSIGN_OR_RETURN(const Shape shape, ShapeFromTensor(context.input(2), "shape"));
+  const DType dtype = context.output_type(0);
+  const auto dense = gradient->items.find(0);
+  if (dense == gradient->items.end()) {
+    context.SetOutput(0, Tensor::Zeros(dtype, shape));
+    return OkStatus();
+  }
+  THAW_ASSIGN_OR_RETURN(Tensor rows,
+                        GatherAlongAxis(dense->second, context.input(1), 0, 0, context.pool()));
+  THAW_REQUIRE(rows.dtype() == dtype && rows.shape() == shape, "the rows are ", rows, ", not ",
+               dtype, shape);
+  context.SetOutput(0, std::move(rows));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterRowGradients(Registry& registry) {
   registry.Op("_Rows(indices: Tindices, values: T) -> (rows: variant)")
       .Attrs("T: {floats, complexes}; Tindices: integers")
       .Shape(ScalarShapes)
+      .Gradient(RowsGradient)
       .Kernel(MakeRows);
+  registry.Op("_RowsGrad(items: variant, indices: Tindices, shape: int32) -> (values: T)")
+      .Attrs("T: {floats, complexes}; Tindices: integers")
+      .Shape(ShapeSpelledByInput<2>)
+      .Kernel(RowsGrad);
   registry.Op("_DenseRows(rows: variant, shape: int32) -> (dense: T)")
       .Attrs("T: {floats, complexes}")
       .Shape(ShapeSpelledByInput<1>)
+      .Gradient(DenseRowsGradient)
       .Kernel(DenseRows)
       .ComputeAs("T", WidenHalves);
   registry.Op("_UniqueRows(rows: variant, shape: int32) -> (indices: int64, values: T)")

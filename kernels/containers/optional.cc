@@ -1,5 +1,6 @@
 // Optionals: how one branch of a conditional passes values that only its gradient needs.
 #include "core/op.h"
+#include "kernels/containers/item_gradients.h"
 #include "kernels/containers/items.h"
 #include "kernels/containers/ops.h"
 #include "kernels/containers/variant.h"
@@ -63,12 +64,33 @@ Status OptionalGetValue(KernelContext& context) {
   return OkStatus();
 }
 
+// The components are the items of an optional's gradient.
+Status OptionalFromValueGradient(GradientContext& context) {
+  for (int i = 0; i < context.num_inputs(); ++i) {
+    if (!context.wants(i) || !HasItemGradients(context.input(i).dtype())) continue;
+    context.Set(i,
+                TakeGradient(Cut::kWhole, context.gradient(), context.Int(i), context.input(i))[1]);
+  }
+  return OkStatus();
+}
+
+Status OptionalGetValueGradient(GradientContext& context) {
+  std::vector<Term> terms = {context.Ints({})};
+  for (int i = 0; i < context.num_outputs(); ++i) {
+    if (!context.has_gradient(i) || !HasItemGradients(context.output(i).dtype())) continue;
+    terms.push_back(GradientOfItems(Cut::kWhole, context.Int(i), context.gradient(i)));
+  }
+  if (terms.size() > 1) context.Set(0, context.Op("_SumHeld", terms));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterOptionalOps(Registry& registry) {
   registry.Op("OptionalFromValue(components: Toutput_types) -> (optional: variant)")
       .Attrs("Toutput_types: list(type) >= 1")
       .Shape(ScalarShapes)
+      .Gradient(OptionalFromValueGradient)
       .Kernel(OptionalFromInputs);
   registry.Op("OptionalNone() -> (optional: variant)")
       .Shape(ScalarShapes)
@@ -79,6 +101,7 @@ void RegisterOptionalOps(Registry& registry) {
   registry.Op("OptionalGetValue(optional: variant) -> (components: output_types)")
       .Attrs("output_types: list(type) >= 1; output_shapes: list(shape) >= 1")
       .Shape(OptionalValueShapes)
+      .Gradient(OptionalGetValueGradient)
       .Kernel(OptionalGetValue);
 }
 

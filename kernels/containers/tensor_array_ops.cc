@@ -1,5 +1,7 @@
 // The TensorArray ops. Their `flow` arguments carry nothing but the order of reads and writes.
+// To a gradient, though, a flow is the array: a list that each write replaces.
 #include "core/op.h"
+#include "kernels/containers/item_gradients.h"
 #include "kernels/containers/items.h"
 #include "kernels/containers/ops.h"
 #include "kernels/containers/tensor_array.h"
@@ -183,35 +185,41 @@ class ArrayVersion {
     return registry_.Op(Cat("TensorArray", name, suffix_, "(handle: ", handle_type_, inputs,
                             ") -> (", outputs, ")"));
   }
-  void Writer(std::string_view name, std::string_view inputs, KernelFunction kernel) const {
+  void Writer(std::string_view name, std::string_view inputs, KernelFunction kernel,
+              GradientFunction gradient) const {
     Op(name, Cat(", ", inputs, ", flow_in: float"), "flow_out: float")
         .Attrs("T: type")
         .Traits(kSideEffect)
         .Shape(FlowShape)
+        .Gradient(gradient)
         .Kernel(kernel);
   }
-  void Stacker(std::string_view name, std::string_view inputs) const {
+  void Stacker(std::string_view name, std::string_view inputs, GradientFunction gradient) const {
     Op(name, inputs, "value: dtype")
         .Attrs("dtype: type; element_shape: shape = ?")
         .Traits(kStateful)
         .Shape(StackedArrayShape)
+        .Gradient(gradient)
         .Kernel(StackArray);
   }
 
   void RegisterCommonOps() const {
-    Writer("Write", "index: int32, value: T", WriteToArray);
-    Writer("Scatter", "indices: int32, value: T", ScatterToArray);
-    Writer("Split", "value: T, lengths: int64", SplitToArray);
-    Stacker("Gather", ", indices: int32, flow_in: float");
+    Writer("Write", "index: int32, value: T", WriteToArray, WriteGradient<Cut::kWhole, 3, 1, 2>);
+    Writer("Scatter", "indices: int32, value: T", ScatterToArray,
+           WriteGradient<Cut::kRows, 3, 1, 2>);
+    Writer("Split", "value: T, lengths: int64", SplitToArray, WriteGradient<Cut::kPieces, 3, 2, 1>);
+    Stacker("Gather", ", indices: int32, flow_in: float", ReadGradient<Cut::kRows, 2, 1>);
     Op("Read", ", index: int32, flow_in: float", "value: dtype")
         .Attrs("dtype: type")
         .Traits(kStateful)
         .Shape(UnknownShapes)
+        .Gradient(ReadGradient<Cut::kWhole, 2, 1>)
         .Kernel(ReadFromArray);
     Op("Concat", ", flow_in: float", "value: dtype, lengths: int64")
         .Attrs("dtype: type; element_shape_except0: shape = ?")
         .Traits(kStateful)
         .Shape(ConcatArrayShapes)
+        .Gradient(ReadGradient<Cut::kPieces, 1>)
         .Kernel(ConcatArray);
     Op("Size", ", flow_in: float", "size: int32")
         .Traits(kStateful)
@@ -232,6 +240,7 @@ OpBuilder ArrayCreator(Registry& registry, std::string_view signature) {
                               "clear_after_read: bool = true; tensor_array_name: string = ''")
                        .Traits(kStateful)
                        .Shape(ArrayHandleShapes)
+                       .Gradient(NoGradient)
                        .Kernel(CreateArray));
 }
 
@@ -245,8 +254,8 @@ void RegisterTensorArrayOps(Registry& registry) {
 
   const ArrayVersion first(registry, "", "ref string");
   first.RegisterCommonOps();
-  first.Writer("Unpack", "value: T", UnpackToArray);
-  first.Stacker("Pack", ", flow_in: float");
+  first.Writer("Unpack", "value: T", UnpackToArray, WriteGradient<Cut::kRows, 2, kNoInput, 1>);
+  first.Stacker("Pack", ", flow_in: float", ReadGradient<Cut::kRows, 1>);
   ArrayVersion(registry, "V2", "string").RegisterCommonOps();
   ArrayVersion(registry, "V3", "resource").RegisterCommonOps();
 

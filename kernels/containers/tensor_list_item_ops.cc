@@ -1,5 +1,6 @@
 // The TensorList ops that make a list, measure it, or touch one item.
 #include "core/op.h"
+#include "kernels/containers/item_gradients.h"
 #include "kernels/containers/ops.h"
 #include "kernels/containers/tensor_list.h"
 
@@ -116,6 +117,26 @@ Status PoppedListShapes(ShapeContext& context) {
   return OkStatus();
 }
 
+Term ChangedListLength(GradientContext& context) {
+  return context.ForwardOp("TensorListLength", {context.output(0)}, {});
+}
+
+Status PushBackGradient(GradientContext& context) {
+  SetWriteGradients(context, Cut::kWhole, 0, ChangedListLength(context) - context.Int(1), 1);
+  return OkStatus();
+}
+
+Status PopBackGradient(GradientContext& context) {
+  if (!HasItemGradients(context.output(1).dtype())) return OkStatus();
+  const Term length = ChangedListLength(context);
+  std::vector<Term> terms = {context.Ints({})};
+  if (context.has_gradient(0)) terms.push_back(TruncatedGradient(context.gradient(0), length));
+  if (context.has_gradient(1))
+    terms.push_back(GradientOfItems(Cut::kWhole, length, context.gradient(1)));
+  context.Set(0, context.Op("_SumHeld", terms));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterTensorListItemOps(Registry& registry) {
@@ -124,14 +145,17 @@ void RegisterTensorListItemOps(Registry& registry) {
           " -> (handle: variant)")
       .Attrs(kShapedListAttrs)
       .Shape(ScalarShapes)
+      .Gradient(NoGradient)
       .Kernel(EmptyList);
   registry
       .Op("TensorListReserve(element_shape: shape_type, num_elements: int32) -> (handle: variant)")
       .Attrs(kShapedListAttrs)
       .Shape(ScalarShapes)
+      .Gradient(NoGradient)
       .Kernel(ReserveList);
   registry.Op("TensorListResize(input_handle: variant, size: int32) -> (output_handle: variant)")
       .Shape(ScalarShapes)
+      .Gradient(TruncationGradient)
       .Kernel(ResizeList);
   registry.Op("TensorListLength(input_handle: variant) -> (length: int32)")
       .Shape(ScalarShapes)
@@ -145,24 +169,28 @@ void RegisterTensorListItemOps(Registry& registry) {
           " -> (item: element_dtype)")
       .Attrs("element_dtype: type")
       .Shape(ListItemShape)
+      .Gradient(ReadGradient<Cut::kWhole, 0, 1>)
       .Kernel(GetListItem);
   registry
       .Op("TensorListSetItem(input_handle: variant, index: int32, item: element_dtype)"
           " -> (output_handle: variant)")
       .Attrs("element_dtype: type; resize_if_index_out_of_bounds: bool = false")
       .Shape(ScalarShapes)
+      .Gradient(WriteGradient<Cut::kWhole, 0, 1, 2>)
       .Kernel<SetListItem>();
   registry
       .Op("TensorListPushBack(input_handle: variant, tensor: element_dtype)"
           " -> (output_handle: variant)")
       .Attrs("element_dtype: type")
       .Shape(ScalarShapes)
+      .Gradient(PushBackGradient)
       .Kernel(PushOntoList);
   registry
       .Op("TensorListPopBack(input_handle: variant, element_shape: int32)"
           " -> (output_handle: variant, tensor: element_dtype)")
       .Attrs("element_dtype: type")
       .Shape(PoppedListShapes)
+      .Gradient(PopBackGradient)
       .Kernel(PopFromList);
 }
 

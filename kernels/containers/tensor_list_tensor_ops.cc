@@ -1,5 +1,6 @@
 // The TensorList ops that cut a tensor into items, or join items into a tensor.
 #include "core/op.h"
+#include "kernels/containers/item_gradients.h"
 #include "kernels/containers/items.h"
 #include "kernels/containers/ops.h"
 #include "kernels/containers/tensor_list.h"
@@ -160,50 +161,57 @@ Status ConcatListShapes(ShapeContext& context) {
 }
 
 void RegisterListMaker(Registry& registry, std::string_view name, std::string_view inputs,
-                       KernelFunction kernel) {
+                       KernelFunction kernel, GradientFunction gradient) {
   registry.Op(Cat(name, "(tensor: element_dtype, ", inputs, ") -> (output_handle: variant)"))
       .Attrs(kShapedListAttrs)
       .Shape(ScalarShapes)
+      .Gradient(gradient)
       .Kernel(kernel);
 }
 
 }  // namespace
 
 void RegisterTensorListTensorOps(Registry& registry) {
-  RegisterListMaker(registry, "TensorListFromTensor", "element_shape: shape_type", ListFromTensor);
+  RegisterListMaker(registry, "TensorListFromTensor", "element_shape: shape_type", ListFromTensor,
+                    WriteGradient<Cut::kRows, kNoInput, kNoInput, 0>);
   RegisterListMaker(registry, "TensorListScatter", "indices: int32, element_shape: shape_type",
-                    ScatterToNewList);
+                    ScatterToNewList, WriteGradient<Cut::kRows, kNoInput, 1, 0>);
   RegisterListMaker(registry, "TensorListScatterV2",
                     "indices: int32, element_shape: shape_type, num_elements: int32",
-                    ScatterToNewList);
+                    ScatterToNewList, WriteGradient<Cut::kRows, kNoInput, 1, 0>);
   RegisterListMaker(registry, "TensorListSplit", "element_shape: shape_type, lengths: int64",
-                    SplitToList);
+                    SplitToList, WriteGradient<Cut::kPieces, kNoInput, 2, 0>);
   registry
       .Op("TensorListScatterIntoExistingList(input_handle: variant, tensor: element_dtype,"
           " indices: int32) -> (output_handle: variant)")
       .Attrs("element_dtype: type")
       .Shape(ScalarShapes)
+      .Gradient(WriteGradient<Cut::kRows, 0, 2, 1>)
       .Kernel(ScatterToList);
   registry
       .Op("TensorListStack(input_handle: variant, element_shape: int32) -> (tensor: element_dtype)")
       .Attrs("element_dtype: type; num_elements: int = -1")
       .Shape(StackedListShape)
+      .Gradient(ReadGradient<Cut::kRows, 0>)
       .Kernel(StackList);
   registry
       .Op("TensorListGather(input_handle: variant, indices: int32, element_shape: int32)"
           " -> (values: element_dtype)")
       .Attrs("element_dtype: type")
       .Shape(GatheredListShape)
+      .Gradient(ReadGradient<Cut::kRows, 0, 1>)
       .Kernel(GatherFromList);
   registry.Op("TensorListConcat(input_handle: variant) -> (tensor: element_dtype, lengths: int64)")
       .Attrs("element_dtype: type; element_shape: shape = ?")
       .Shape(ConcatListShapes)
+      .Gradient(ReadGradient<Cut::kPieces, 0>)
       .Kernel(ConcatList);
   registry
       .Op("TensorListConcatV2(input_handle: variant, element_shape: shape_type,"
           " leading_dims: int64) -> (tensor: element_dtype, lengths: int64)")
       .Attrs(kShapedListAttrs)
       .Shape(ConcatListShapes)
+      .Gradient(ReadGradient<Cut::kPieces, 0>)
       .Kernel(ConcatList);
 }
 

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "kernels/containers/release.h"
+
 namespace thaw::impl {
+
+VariantValue::~VariantValue() { ReleaseAll(items); }
 
 Status VariantValue::Adopt(Tensor& item) {
   constexpr int kMostDepth = 100;

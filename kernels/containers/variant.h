@@ -12,6 +12,10 @@ namespace thaw::impl {
 
 // A row of tensors that never changes once a second owner can see it.
 struct VariantValue : Object {
+  VariantValue() = default;
+  VariantValue(const VariantValue&) = default;
+  ~VariantValue() override;
+
   virtual std::shared_ptr<VariantValue> Copy() const = 0;
   // Takes on what `other`, of the same class, says about its items.
   virtual Status MergeType(const VariantValue& /*other*/) { return OkStatus(); }
@@ -20,7 +24,7 @@ struct VariantValue : Object {
   Status Adopt(Tensor& item);
 
   std::vector<Tensor> items;  // A list's may have no value, which stands for zeros.
-  int depth = 0;              // Of values inside values. Bounded, as freeing them recurses.
+  int depth = 0;              // Of values inside values. Bounded, as adding them recurses.
 };
 
 }  // namespace thaw::impl

@@ -112,6 +112,7 @@ void RegisterCtcDecoderOps(Registry& registry) {
           "decoded_values: int64, decoded_shape: int64, log_probability: T)")
       .Attrs("merge_repeated: bool = false; blank_index: int = -1; T: wide_floats = float")
       .Shape(DecodedShapes)
+      .Gradient(NoGradient)
       .Kernel(DecodeGreedily);
   registry
       .Op("CTCBeamSearchDecoder(inputs: T, sequence_length: int32) -> ("
@@ -120,6 +121,7 @@ void RegisterCtcDecoderOps(Registry& registry) {
       .Attrs("beam_width: int >= 1; top_paths: int >= 1; merge_repeated: bool = true")
       .Attrs("T: wide_floats = float")
       .Shape(DecodedShapes)
+      .Gradient(NoGradient)
       .Kernel(DecodeByBeamSearch);
 }
 

@@ -91,6 +91,7 @@ void RegisterEditDistanceOp(Registry& registry) {
           "truth_indices: int64, truth_values: T, truth_shape: int64) -> (output: float)")
       .Attrs("normalize: bool = true; T: {plain, string}")
       .Shape(EditDistanceShape)
+      .Gradient(NoGradient)
       .Kernel(EditDistances);
 }
 

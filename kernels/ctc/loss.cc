@@ -158,6 +158,14 @@ Status CtcLossShapes(ShapeContext& context) {
   return OkStatus();
 }
 
+// The kernel has already found the gradient of each sequence's loss.
+Status CtcLossGradient(GradientContext& context) {
+  if (context.has_gradient(1)) return Unimplemented("the CTC loss has no second derivative");
+  const Term weights = context.Op("ExpandDims", {context.gradient(0), context.Int(-1)});
+  context.Set(0, context.output(1) * weights);
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterCtcLossOps(Registry& registry) {
@@ -170,6 +178,7 @@ void RegisterCtcLossOps(Registry& registry) {
     op.Attrs("preprocess_collapse_repeated: bool = false; ctc_merge_repeated: bool = true")
         .Attrs("ignore_longer_outputs_than_inputs: bool = false")
         .Shape(CtcLossShapes)
+        .Gradient(CtcLossGradient)
         .Kernel<CtcLossKernel>(blank_is_first);
     return op;
   };

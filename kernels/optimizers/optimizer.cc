@@ -192,7 +192,10 @@ void RegisterOptimizerForm(Registry& registry, const Optimizer& optimizer, bool 
   if (!optimizer.option.empty()) {
     op.Attrs(Cat(optimizer.option, ": bool = ", optimizer.option_default));
   }
-  op.Traits(kWritesState).Shape(SameAsInput<0>).Kernel<ApplyOptimizer>(&optimizer);
+  op.Traits(kWritesState)
+      .Shape(SameAsInput<0>)
+      .Gradient(NoGradient)
+      .Kernel<ApplyOptimizer>(&optimizer);
 }
 
 }  // namespace

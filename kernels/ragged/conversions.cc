@@ -4,6 +4,7 @@
 
 #include "kernels/ragged/ops.h"
 #include "kernels/ragged/ragged_tensor.h"
+#include "kernels/segment/rearranged.h"
 #include "kernels/segment/segments.h"
 #include "kernels/sparse/elements.h"
 #include "kernels/sparse/sparse_tensor.h"
@@ -188,12 +189,14 @@ void RegisterRaggedConversions(Registry& registry) {
           "T: type; Tindex: indices; Tshape: indices; num_row_partition_tensors: int >= 1; "
           "row_partition_types: list(string)")
       .Shape(RaggedToTensorShape)
+      .Gradient(RearrangedGradient)
       .Kernel(RaggedToTensor);
   registry
       .Op("RaggedTensorToSparse(rt_nested_splits: RAGGED_RANK * Tsplits, rt_dense_values: T) -> "
           "(sparse_indices: int64, sparse_values: T, sparse_dense_shape: int64)")
       .Attrs("RAGGED_RANK: int >= 1; T: type; Tsplits: indices = int64")
       .Shape(RaggedToSparseShape)
+      .Gradient(RearrangedGradient)
       .Kernel(RaggedToSparse);
 }
 

@@ -1,6 +1,7 @@
 // RaggedGather.
 #include "kernels/ragged/ops.h"
 #include "kernels/ragged/ragged_tensor.h"
+#include "kernels/segment/rearranged.h"
 #include "kernels/segment/segments.h"
 
 namespace thaw::impl {
@@ -38,6 +39,7 @@ void RegisterRaggedGather(Registry& registry) {
           "Tvalues: type; Tindices: indices; Tsplits: indices = int64; "
           "PARAMS_RAGGED_RANK: int >= 1; OUTPUT_RAGGED_RANK: int >= 0")
       .Shape(RaggedGatherShape)
+      .Gradient(RearrangedGradient)
       .Kernel(RaggedGather);
 }
 

@@ -80,6 +80,7 @@ void RegisterRaggedRange(Registry& registry) {
           "(rt_nested_splits: Tsplits, rt_dense_values: T)")
       .Attrs("T: {bfloat16, wide_floats, indices} = int32; Tsplits: indices = int64")
       .Shape(RaggedRangeShape)
+      .Gradient(NoGradient)
       .Kernel(RaggedRange)
       .ComputeAs("T", WidenToInt64);
 }

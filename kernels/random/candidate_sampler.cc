@@ -127,6 +127,7 @@ void RegisterCandidateSampler(Registry& registry, std::string_view name) {
       .Attrs(kNodeSeedAttrs)
       .Traits(kStateful)
       .Shape(CandidateShapes)
+      .Gradient(NoGradient)
       .template Kernel<CandidateSampler<Classes>>();
 }
 
@@ -141,6 +142,7 @@ void RegisterCandidateSamplerOps(Registry& registry) {
       .Attrs("num_true: int")
       .Attrs(kNodeSeedAttrs)
       .Shape(AccidentalHitShapes)
+      .Gradient(NoGradient)
       .Kernel(AccidentalHits);
 }
 

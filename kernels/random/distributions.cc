@@ -151,6 +151,7 @@ void RegisterStatefulDistribution(Registry& registry, std::string_view signature
       .Attrs(Cat(attrs, "; T: indices"))
       .Traits(kStateful)
       .Shape(ShapeSpelledByInput<0>)
+      .Gradient(NoGradient)
       .Kernel<RandomTensor>(Seeding::kNode, distribution);
 }
 
@@ -162,12 +163,14 @@ void RegisterStatelessDistribution(Registry& registry, std::string_view name,
   registry.Op(Cat(name, "(shape: T, seed: Tseed", bounds, ") -> (output: dtype)"))
       .Attrs(Cat("dtype: ", dtypes, "; T: indices = int32; Tseed: ", seed_types, " = int64"))
       .Shape(ShapeSpelledByInput<0>)
+      .Gradient(NoGradient)
       .Kernel<RandomTensor>(Seeding::kSeedInput, distribution);
   registry
       .Op(Cat(name, "V2(shape: Tshape, key: uint64, counter: uint64, alg: int32", bounds,
               ") -> (output: dtype)"))
       .Attrs(Cat("dtype: ", dtypes, "; Tshape: indices = int32"))
       .Shape(ShapeSpelledByInput<0>)
+      .Gradient(NoGradient)
       .Kernel<RandomTensor>(Seeding::kKeyAndCounter, distribution);
 }
 

@@ -38,10 +38,12 @@ void RegisterShuffleOps(Registry& registry) {
       .Attrs(kNodeSeedAttrs)
       .Traits(kStateful)
       .Shape(SameAsInput<0>)
+      .Gradient(NoGradient)
       .Kernel<ShuffleRows>(Seeding::kNode);
   registry.Op("StatelessShuffle(value: T, key: uint64, counter: uint64, alg: int32) -> (output: T)")
       .Attrs("T: type")
       .Shape(SameAsInput<0>)
+      .Gradient(NoGradient)
       .Kernel<ShuffleRows>(Seeding::kKeyAndCounter);
 }
 

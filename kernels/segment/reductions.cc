@@ -80,6 +80,14 @@ Status UnsortedSegmentShape(ShapeContext& context) {
   return OkStatus();
 }
 
+Status CheckIdsAreBelow(const Indices& ids, int64_t segments) {
+  for (int64_t i = 0; i < ids.size(); ++i) {
+    THAW_REQUIRE(ids[i] < segments, "segment_ids[", i, "] = ", ids[i],
+                 " is not below num_segments, ", segments);
+  }
+  return OkStatus();
+}
+
 // Widens its own data, as an empty minimum or maximum depends on the narrow dtype.
 class UnsortedSegmentKernel final : public Kernel {
  public:
@@ -100,10 +108,7 @@ class UnsortedSegmentKernel final : public Kernel {
                  ids_shape);
     THAW_ASSIGN_OR_RETURN(const int64_t segments, ReadRowCount(context.input(2), "num_segments"));
     const Indices ids(context.input(1));
-    for (int64_t i = 0; i < ids.size(); ++i) {
-      THAW_REQUIRE(ids[i] < segments, "segment_ids[", i, "] = ", ids[i],
-                   " is not below num_segments, ", segments);
-    }
+    THAW_RETURN_IF_ERROR(CheckIdsAreBelow(ids, segments));
     Tensor output(data.dtype(), WithRowCount(data.shape(), segments, id_axes));
     THAW_RETURN_IF_ERROR(FoldRows({.fold = fold_,
                                    .row_size = data.shape().Product(id_axes, data.rank()),
@@ -119,33 +124,126 @@ class UnsortedSegmentKernel final : public Kernel {
   Tensor initial_;
 };
 
+// Gives each id the row of its segment, or zeros where it is negative.
+Status SpreadSegments(KernelContext& context) {
+  const Tensor& segments = context.input(0);
+  THAW_REQUIRE(segments.rank() > 0, "a scalar has no segments");
+  const Indices ids(context.input(1));
+  THAW_RETURN_IF_ERROR(CheckIdsAreBelow(ids, segments.dim(0)));
+  Shape shape = context.input(1).shape();
+  shape.Append(segments.shape().Slice(1));
+  Tensor& rows = context.Allocate(0, std::move(shape));
+  const int64_t width = segments.shape().Product(1, segments.rank());
+  context.pool().ParallelFor(ids.size(), 10 + width / 4.0, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      if (ids[i] < 0) {
+        ZeroElements(rows, i * width, width);
+      } else {
+        CopyElements(segments, ids[i] * width, rows, i * width, width);
+      }
+    }
+  });
+  return OkStatus();
+}
+
+Status SpreadSegmentsShape(ShapeContext& context) {
+  if (context.input(0).rank() < 1) return OkStatus();
+  context.Set(0, ConcatShapes(context.input(1), context.input(0).dims().Slice(1)));
+  return OkStatus();
+}
+
+Status SpreadSegmentsGradient(GradientContext& context) {
+  const Term segments = context.Op("Gather", {context.ShapeOf(context.input(0)), context.Int(0)});
+  context.Set(0,
+              context.Op("UnsortedSegmentSum", {context.gradient(), context.input(1), segments}));
+  return OkStatus();
+}
+
+Term SpreadToData(GradientContext& context, Term segments) {
+  return context.Op("_SpreadSegments", {segments, context.input(1)});
+}
+
+// For each element of `values`, which is shaped like the data, the Sum or Prod of its segment.
+Term OverOwnSegment(GradientContext& context, std::string_view fold, Term values) {
+  const Term ids = context.input(1);
+  return SpreadToData(
+      context, context.num_inputs() == 2
+                   ? context.Op(Cat("Segment", fold), {values, ids})
+                   : context.Op(Cat("UnsortedSegment", fold), {values, ids, context.input(2)}));
+}
+
+Status SegmentSumGradient(GradientContext& context) {
+  context.Set(0, SpreadToData(context, context.gradient()));
+  return OkStatus();
+}
+
+Status SegmentMeanGradient(GradientContext& context) {
+  const Term spread = SpreadToData(context, context.gradient());
+  const Term ones = context.Op("Fill", {context.ShapeOf(spread), context.Int(1)});
+  context.Set(0, spread / context.Cast(OverOwnSegment(context, "Sum", ones), spread.dtype()));
+  return OkStatus();
+}
+
+// Ties share the gradient.
+Status SegmentExtremeGradient(GradientContext& context) {
+  const Term data = context.input(0);
+  const Term is_extreme = context.Op("Equal", {data, SpreadToData(context, context.output())});
+  const Term ties = OverOwnSegment(context, "Sum", context.Cast(is_extreme, data.dtype()));
+  const Term share = context.Op("DivNoNan", {SpreadToData(context, context.gradient()), ties});
+  context.Set(0, context.Op("SelectV2", {is_extreme, share, context.Number(0, data.dtype())}));
+  return OkStatus();
+}
+
+// The product of the other elements, found with no division by zero.
+Status SegmentProdGradient(GradientContext& context) {
+  const Term data = context.input(0);
+  const Term zero = context.Number(0, data.dtype());
+  const Term is_zero = context.Op("Equal", {data, zero});
+  const Term own_zeros = context.Cast(is_zero, DType::kInt32);
+  const Term others_have_zero =
+      context.Op("Greater", {OverOwnSegment(context, "Sum", own_zeros), own_zeros});
+  const Term nonzero = context.Op("SelectV2", {is_zero, context.Number(1, data.dtype()), data});
+  const Term others = context.Op(
+      "SelectV2", {others_have_zero, zero, OverOwnSegment(context, "Prod", nonzero) / nonzero});
+  context.Set(0, SpreadToData(context, context.gradient()) * context.Conj(others));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterSegmentReductions(Registry& registry) {
   constexpr std::string_view kNumberTypes = "T: {numbers, quantized}";
   const auto sorted = [&](std::string_view name, std::string_view types, RowFold fold,
-                          SegmentScale scale) {
+                          SegmentScale scale, GradientFunction gradient) {
     registry.Op(Cat("Segment", name, "(data: T, segment_ids: Tindices) -> (output: T)"))
         .Attrs(Cat(types, "; Tindices: indices"))
         .Shape(SortedSegmentShape)
+        .Gradient(gradient)
         .Kernel<SortedSegmentKernel>(fold, scale)
         .ComputeAs("T", WidenNarrow);
   };
-  const auto both = [&](std::string_view name, std::string_view types, RowFold fold) {
-    sorted(name, types, fold, SegmentScale::kNone);
+  const auto both = [&](std::string_view name, std::string_view types, RowFold fold,
+                        GradientFunction gradient) {
+    sorted(name, types, fold, SegmentScale::kNone, gradient);
     registry
         .Op(Cat("UnsortedSegment", name,
                 "(data: T, segment_ids: Tindices, num_segments: Tnumsegments) -> (output: T)"))
         .Attrs(Cat(types, "; Tindices: ", fold == RowFold::kSum ? "{int16, indices}" : "indices"))
         .Attrs("Tnumsegments: indices = int32")
         .Shape(UnsortedSegmentShape)
+        .Gradient(gradient)
         .Kernel<UnsortedSegmentKernel>(fold);
   };
-  both("Sum", kNumberTypes, RowFold::kSum);
-  both("Prod", kNumberTypes, RowFold::kProd);
-  both("Min", "T: reals", RowFold::kMin);
-  both("Max", "T: reals", RowFold::kMax);
-  sorted("Mean", kNumberTypes, RowFold::kSum, SegmentScale::kByLength);
+  both("Sum", kNumberTypes, RowFold::kSum, SegmentSumGradient);
+  both("Prod", kNumberTypes, RowFold::kProd, SegmentProdGradient);
+  both("Min", "T: reals", RowFold::kMin, SegmentExtremeGradient);
+  both("Max", "T: reals", RowFold::kMax, SegmentExtremeGradient);
+  sorted("Mean", kNumberTypes, RowFold::kSum, SegmentScale::kByLength, SegmentMeanGradient);
+  registry.Op("_SpreadSegments(segments: T, segment_ids: Tindices) -> (rows: T)")
+      .Attrs("T: numbers; Tindices: {int16, indices}")
+      .Shape(SpreadSegmentsShape)
+      .Gradient(SpreadSegmentsGradient)
+      .Kernel(SpreadSegments);
 }
 
 }  // namespace thaw::impl

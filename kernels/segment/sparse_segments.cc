@@ -70,10 +70,38 @@ Status SparseSegmentGrad(KernelContext& context) {
   return SumGatheredRows(grad, ids, indices, output, context.pool());
 }
 
+std::string SparseSegmentName(SegmentScale scale, std::string_view suffix) {
+  const std::string_view scaled = scale == SegmentScale::kByLength ? "Mean" : "SqrtN";
+  return Cat("SparseSegment", scale == SegmentScale::kNone ? "Sum" : scaled, suffix);
+}
+
+// A row for each index, so that the gradient of an embedding table stays sparse.
 template <SegmentScale kScale>
-void RegisterSparseSegment(Registry& registry, std::string_view name, std::string_view types) {
+Status SparseSegmentGradient(GradientContext& context) {
+  const Term indices = context.input(kRowIndices);
+  const Term count = context.Op("Size", {indices});
+  const Term each = context.Op("Range", {context.Int(0), count, context.Int(1)});
+  context.SetRows(kSegmentData, indices,
+                  context.Op(SparseSegmentName(kScale, "Grad"),
+                             {context.gradient(), each, context.input(kSegmentIds), count}));
+  return OkStatus();
+}
+
+template <SegmentScale kScale>
+Status SparseSegmentGradGradient(GradientContext& context) {
+  const Term segments =
+      context.Op("Gather", {context.ShapeOf(context.input(kSegmentData)), context.Int(0)});
+  context.Set(kSegmentData, context.Op(SparseSegmentName(kScale, "WithNumSegments"),
+                                       {context.gradient(), context.input(kRowIndices),
+                                        context.input(kSegmentIds), segments}));
+  return OkStatus();
+}
+
+template <SegmentScale kScale>
+void RegisterSparseSegment(Registry& registry, std::string_view types) {
   const auto declare = [&](std::string_view suffix, std::string_view inputs) {
-    OpBuilder op = registry.Op(Cat("SparseSegment", name, suffix, "(", inputs, ") -> (output: T)"));
+    OpBuilder op =
+        registry.Op(Cat(SparseSegmentName(kScale, suffix), "(", inputs, ") -> (output: T)"));
     op.Attrs("Tidx: indices = int32; Tsegmentids: indices = int32")
         .Shape(SparseSegmentShape)
         .ComputeAs("T", WidenNarrow);
@@ -82,23 +110,26 @@ void RegisterSparseSegment(Registry& registry, std::string_view name, std::strin
   const std::string forward_attrs = Cat("T: ", types, "; sparse_gradient: bool = false");
   declare("", "data: T, indices: Tidx, segment_ids: Tsegmentids")
       .Attrs(forward_attrs)
+      .Gradient(SparseSegmentGradient<kScale>)
       .Kernel(SparseSegment<kScale>);
   declare("WithNumSegments",
           "data: T, indices: Tidx, segment_ids: Tsegmentids, num_segments: Tnumsegments")
       .Attrs(forward_attrs)
       .Attrs("Tnumsegments: indices = int32")
+      .Gradient(SparseSegmentGradient<kScale>)
       .Kernel(SparseSegment<kScale>);
   declare("Grad", "grad: T, indices: Tidx, segment_ids: Tsegmentids, output_dim0: int32")
       .Attrs("T: floats")
+      .Gradient(SparseSegmentGradGradient<kScale>)
       .Kernel(SparseSegmentGrad<kScale>);
 }
 
 }  // namespace
 
 void RegisterSparseSegments(Registry& registry) {
-  RegisterSparseSegment<SegmentScale::kNone>(registry, "Sum", "reals");
-  RegisterSparseSegment<SegmentScale::kByLength>(registry, "Mean", "floats");
-  RegisterSparseSegment<SegmentScale::kBySqrtLength>(registry, "SqrtN", "floats");
+  RegisterSparseSegment<SegmentScale::kNone>(registry, "reals");
+  RegisterSparseSegment<SegmentScale::kByLength>(registry, "floats");
+  RegisterSparseSegment<SegmentScale::kBySqrtLength>(registry, "floats");
 }
 
 }  // namespace thaw::impl

@@ -5,6 +5,7 @@
 
 #include "kernels/array/transpose.h"
 #include "kernels/segment/fold_rows.h"
+#include "kernels/segment/rearranged.h"
 #include "kernels/sparse/elements.h"
 #include "kernels/sparse/ops.h"
 #include "kernels/sparse/sparse_tensor.h"
@@ -65,12 +66,57 @@ Status SparseAdd(KernelContext& context) {
   return OkStatus();
 }
 
+Status SparseAddGradient(GradientContext& context) {
+  const std::vector<Term> gradients =
+      context.Ops("SparseAddGrad",
+                  {context.gradient(1), context.input(0), context.input(3), context.output(0)}, {});
+  context.Set(1, gradients[0]);
+  context.Set(4, gradients[1]);
+  return OkStatus();
+}
+
+Status SparseAddGradShape(ShapeContext& context) {
+  for (int i = 0; i < 2; ++i) context.Set(i, {context.input(1 + i).dim(0)});
+  return OkStatus();
+}
+
+// An entry whose sum fell below the threshold is missing from the sum, and gets zero.
+Status SparseAddGrad(KernelContext& context) {
+  const Tensor& sum_indices = context.input(3);
+  THAW_REQUIRE(sum_indices.rank() == 2 && context.input(0).shape() == Shape{sum_indices.dim(0)},
+               "backprop_val_grad must have a value for each row of sum_indices");
+  const int64_t rank = sum_indices.dim(1);
+  const auto index = [&](const Tensor& indices, int64_t entry) {
+    return indices.values<int64_t>().subspan(entry * rank, rank);
+  };
+  for (int i = 0; i < 2; ++i) {
+    const Tensor& indices = context.input(1 + i);
+    THAW_REQUIRE(indices.rank() == 2 && indices.dim(1) == rank, "indices of shapes ",
+                 indices.shape(), " and ", sum_indices.shape(), " do not match");
+    Tensor& gradient =
+        context.SetOutput(i, Tensor::Zeros(context.output_type(i), {indices.dim(0)}));
+    for (int64_t entry = 0, place = 0; entry < indices.dim(0) && place < sum_indices.dim(0);) {
+      const auto order = CompareIndices(index(indices, entry), index(sum_indices, place));
+      if (std::is_eq(order)) CopyElements(context.input(0), place, gradient, entry, 1);
+      if (std::is_lteq(order)) ++entry;
+      if (std::is_gteq(order)) ++place;
+    }
+  }
+  return OkStatus();
+}
+
 Status SparseTensorDenseAdd(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const SparseTensor a, SparseTensor::FromInputs(context));
   const Tensor& b = context.input(3);
   THAW_REQUIRE(a.shape == b.shape(), "the sparse operand has shape ", a.shape,
                ", but the dense one ", b.shape());
   return AddEntries(a, a.shape.Strides(), context.SetOutput(0, b.Clone()), context.pool());
+}
+
+Status SparseTensorDenseAddGradient(GradientContext& context) {
+  context.Set(1, context.Op("GatherNd", {context.gradient(), context.input(0)}));
+  context.Set(3, context.gradient());
+  return OkStatus();
 }
 
 struct SparseReduction {
@@ -116,6 +162,19 @@ Status SparseReduceSum(KernelContext& context) {
   return AddEntries(sparse, reduction.strides, sums, context.pool());
 }
 
+Status SparseReduceSumGradient(GradientContext& context) {
+  const Term shape = context.input(2);
+  const Term rank = context.Op("Size", {shape});
+  const Term axes = context.Op("FloorMod", {context.input(3), rank});
+  const Term is_kept =
+      context.Cast(context.Op("UnsortedSegmentProd", {context.Op("ZerosLike", {axes}), axes, rank}),
+                   DType::kInt64);
+  const Term kept_dims = shape * is_kept + (1 - is_kept);
+  const Term gradient = context.Op("Reshape", {context.gradient(), kept_dims});
+  context.Set(1, context.Op("GatherNd", {gradient, context.input(0) * is_kept}));
+  return OkStatus();
+}
+
 Tensor ConjugateOf(const Tensor& tensor) {
   if (!kComplexes.contains(tensor.dtype())) return tensor;
   Tensor conjugate = tensor.Clone();
@@ -155,6 +214,30 @@ Status SparseTensorDenseMatMul(KernelContext& context) {
                   b, context.Allocate(0, {a.shape[0], b.dim(1)}), context.pool());
 }
 
+Status SparseTensorDenseMatMulGradient(GradientContext& context) {
+  const bool adjoint_a = context.attrs().Bool("adjoint_a");
+  const bool adjoint_b = context.attrs().Bool("adjoint_b");
+  const auto as_used = [&](Term b) {
+    return adjoint_b ? context.Conj(context.Op("Transpose", {b, context.Ints({1, 0})})) : b;
+  };
+  const Term indices = context.input(0);
+  const Term gradient = context.gradient();
+  context.Set(3, as_used(context.Op("SparseTensorDenseMatMul",
+                                    {indices, context.input(1), context.input(2), gradient},
+                                    {{"adjoint_a", Attr::Of(!adjoint_a)}})));
+
+  const auto rows_at = [&](Term matrix, bool by_column) {
+    const Term rows =
+        context.Op("GatherV2", {indices, context.Int(by_column ? 1 : 0), context.Int(1)});
+    return context.Op("Gather", {matrix, rows});
+  };
+  const Term products =
+      rows_at(gradient, adjoint_a) * context.Conj(rows_at(as_used(context.input(3)), !adjoint_a));
+  const Term values = context.Op("Sum", {products, context.Int(1)});
+  context.Set(1, adjoint_a ? context.Conj(values) : values);
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterSparseArithmetic(Registry& registry) {
@@ -163,13 +246,22 @@ void RegisterSparseArithmetic(Registry& registry) {
           "b_shape: int64, thresh: Treal) -> (sum_indices: int64, sum_values: T, sum_shape: int64)")
       .Attrs("T: {numbers, quantized}; Treal: reals")
       .Shape(SparseAddShape)
+      .Gradient(SparseAddGradient)
       .Kernel(SparseAdd)
       .ComputeAs("T", WidenNarrow);
+  registry
+      .Op("SparseAddGrad(backprop_val_grad: T, a_indices: int64, b_indices: int64, "
+          "sum_indices: int64) -> (a_val_grad: T, b_val_grad: T)")
+      .Attrs("T: {numbers, quantized}")
+      .Shape(SparseAddGradShape)
+      .Gradient(RearrangedGradient)
+      .Kernel(SparseAddGrad);
   registry
       .Op("SparseTensorDenseAdd(a_indices: Tindices, a_values: T, a_shape: Tindices, b: T) -> "
           "(output: T)")
       .Attrs("T: {numbers, quantized}; Tindices: indices")
       .Shape(SameAsInput<3>)
+      .Gradient(SparseTensorDenseAddGradient)
       .Kernel(SparseTensorDenseAdd)
       .ComputeAs("T", WidenNarrow);
   registry
@@ -177,6 +269,7 @@ void RegisterSparseArithmetic(Registry& registry) {
           "reduction_axes: int32) -> (output: T)")
       .Attrs("keep_dims: bool = false; T: {numbers, quantized}")
       .Shape(SparseReduceSumShape)
+      .Gradient(SparseReduceSumGradient)
       .Kernel(SparseReduceSum)
       .ComputeAs("T", WidenNarrow);
   registry
@@ -186,6 +279,7 @@ void RegisterSparseArithmetic(Registry& registry) {
           "T: numbers; Tindices: indices = int64; adjoint_a: bool = false; "
           "adjoint_b: bool = false")
       .Shape(SparseTensorDenseMatMulShape)
+      .Gradient(SparseTensorDenseMatMulGradient)
       .Kernel(SparseTensorDenseMatMul)
       .ComputeAs("T", WidenNarrow);
 }

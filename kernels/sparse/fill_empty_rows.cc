@@ -78,6 +78,22 @@ Status FillEmptyRowsGrad(KernelContext& context) {
                   context.SetOutput(1, Tensor::Zeros(grad.dtype(), {})), context.pool());
 }
 
+Status FillEmptyRowsGradient(GradientContext& context) {
+  const std::vector<Term> gradients =
+      context.Ops("SparseFillEmptyRowsGrad", {context.output(3), context.gradient(1)}, {});
+  context.Set(1, gradients[0]);
+  context.Set(3, gradients[1]);
+  return OkStatus();
+}
+
+Status FillEmptyRowsGradGradient(GradientContext& context) {
+  const Term defaults =
+      context.Op("Fill", {context.ShapeOf(context.input(1)), context.gradient(1)});
+  const Term places = context.Op("ExpandDims", {context.input(0), context.Int(1)});
+  context.Set(1, context.Op("TensorScatterUpdate", {defaults, places, context.gradient(0)}));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterSparseFillEmptyRows(Registry& registry) {
@@ -87,12 +103,14 @@ void RegisterSparseFillEmptyRows(Registry& registry) {
           "reverse_index_map: int64)")
       .Attrs("T: type")
       .Shape(FillEmptyRowsShape)
+      .Gradient(FillEmptyRowsGradient)
       .Kernel(FillEmptyRows);
   registry
       .Op("SparseFillEmptyRowsGrad(reverse_index_map: int64, grad_values: T) -> "
           "(d_values: T, d_default_value: T)")
       .Attrs("T: numbers")
       .Shape(FillEmptyRowsGradShape)
+      .Gradient(FillEmptyRowsGradGradient)
       .Kernel(FillEmptyRowsGrad)
       .ComputeAs("T", WidenNarrow);
 }

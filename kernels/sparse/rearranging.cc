@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/segment/rearranged.h"
 #include "kernels/sparse/elements.h"
 #include "kernels/sparse/ops.h"
 #include "kernels/sparse/sparse_tensor.h"
@@ -153,18 +154,21 @@ void RegisterSparseRearranging(Registry& registry) {
           "(output_indices: int64, output_values: T)")
       .Attrs("T: type")
       .Shape(ShapesOfInputs)
+      .Gradient(RearrangedGradient)
       .Kernel(SparseReorder);
   registry
       .Op("SparseConcat(indices: N * int64, values: N * T, shapes: N * int64) -> "
           "(output_indices: int64, output_values: T, output_shape: int64)")
       .Attrs("concat_dim: int; N: int >= 2; T: type")
       .Shape(SparseConcatShape)
+      .Gradient(RearrangedGradient)
       .Kernel(SparseConcat);
   registry
       .Op("SparseSlice(indices: int64, values: T, shape: int64, start: int64, size: int64) -> "
           "(output_indices: int64, output_values: T, output_shape: int64)")
       .Attrs("T: type")
       .Shape(SparseSliceShape)
+      .Gradient(RearrangedGradient)
       .Kernel(SparseSlice);
 }
 

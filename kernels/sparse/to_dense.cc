@@ -40,6 +40,17 @@ Status SparseToDense(KernelContext& context) {
   return OkStatus();
 }
 
+Status SparseToDenseGradient(GradientContext& context) {
+  const Term gradient = context.gradient();
+  const Term matrix = context.Op("Pack", {context.Int(-1), context.Op("Size", {context.input(1)})});
+  const Term picked =
+      context.Op("GatherNd", {gradient, context.Op("Reshape", {context.input(0), matrix})});
+  context.Set(2, context.SumLike(picked, context.input(2)));
+  context.Set(
+      3, context.SumLike(gradient, context.input(3)) - context.SumLike(picked, context.input(3)));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterSparseToDense(Registry& registry) {
@@ -48,6 +59,7 @@ void RegisterSparseToDense(Registry& registry) {
           "default_value: T) -> (dense: T)")
       .Attrs("validate_indices: bool = true; T: type; Tindices: indices")
       .Shape(ShapeSpelledByInput<1>)
+      .Gradient(SparseToDenseGradient)
       .Kernel(SparseToDense);
 }
 

@@ -54,11 +54,13 @@ void RegisterArithmeticAssign(Registry& registry, std::string_view name, KernelF
       .Attrs("T: {numbers, quantized}; use_locking: bool = false")
       .Traits(kWritesState)
       .Shape(SameAsInput<0>)
+      .Gradient(NoGradient)
       .Kernel(kernel);
   registry.Op(Cat(name, "VariableOp(resource: resource, value: dtype) -> ()"))
       .Attrs("dtype: {numbers, quantized}")
       .Traits(kWritesState)
       .Shape(UnknownShapes)
+      .Gradient(NoGradient)
       .Kernel(kernel);
 }
 
@@ -69,11 +71,13 @@ void RegisterAssignOps(Registry& registry) {
       .Attrs("T: type; validate_shape: bool = true; use_locking: bool = true")
       .Traits(kWritesState)
       .Shape(SameAsInput<1>)
+      .Gradient(NoGradient)
       .Kernel(AssignVariable);
   registry.Op("AssignVariableOp(resource: resource, value: dtype) -> ()")
       .Attrs("dtype: type; validate_shape: bool = false")
       .Traits(kWritesState)
       .Shape(UnknownShapes)
+      .Gradient(NoGradient)
       .Kernel(AssignVariable);
   RegisterArithmeticAssign(registry, "AssignAdd", CombineWithVariable<ScatterMode::kAdd>);
   RegisterArithmeticAssign(registry, "AssignSub", CombineWithVariable<ScatterMode::kSub>);

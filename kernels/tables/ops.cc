@@ -127,6 +127,7 @@ void RegisterTableVersion(Registry& registry, std::string_view version, std::str
             "use_node_name_sharing: bool = false; key_dtype: {plain, string}")
         .Attrs(attrs)
         .Shape(UnknownShapes)
+        .Gradient(NoGradient)
         .Kernel<TableHandle>(is_mutable);
   };
   create("HashTable", "value_dtype: {plain, string}", false);
@@ -139,6 +140,7 @@ void RegisterTableVersion(Registry& registry, std::string_view version, std::str
         .Attrs(attrs)
         .Traits(kWritesState)
         .Shape(UnknownShapes)
+        .Gradient(NoGradient)
         .Kernel(kernel);
   };
   write("InitializeTable", "keys: Tkey, values: Tval", "Tkey: type; Tval: type", ImportTable);
@@ -156,6 +158,7 @@ void RegisterTableVersion(Registry& registry, std::string_view version, std::str
       .Attrs("Tin: type; Tout: type")
       .Traits(kReadsState)
       .Shape(FoundValuesShape)
+      .Gradient(NoGradient)
       .Kernel(FindInTable);
   registry.Op(Cat("LookupTableSize", version, "(", handle, ") -> (size: int64)"))
       .Traits(kReadsState)
@@ -165,6 +168,7 @@ void RegisterTableVersion(Registry& registry, std::string_view version, std::str
       .Attrs("Tkeys: type; Tvalues: type")
       .Traits(kReadsState)
       .Shape(ExportedTableShapes)
+      .Gradient(NoGradient)
       .Kernel(ExportTable);
 }
 
