@@ -112,10 +112,17 @@ Status TakenGradient(GradientContext& context) {
   const Term where = context.input(1);
   Term sum = GradientOfItems(kCut, where, context.gradient(1));
   if (context.has_gradient(0)) {
-    const Term rest = TakeGradient(kCut, context.gradient(0), where, context.output(1))[0];
+    const Term indices = kCut == Cut::kPieces ? PlacesOfRows(context, kNoInput, where) : where;
+    const Term rest = context.Op("_DropItems", {context.gradient(0), indices});
     sum = context.Op("_SumHeld", {context.Ints({}), rest, sum});
   }
   context.Set(0, sum);
+  return OkStatus();
+}
+
+Status DropItems(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(SparseGradient * rest, RemainingItems(context));
+  for (int64_t index : context.input(1).values<int32_t>()) rest->items.erase(index);
   return OkStatus();
 }
 
@@ -151,6 +158,9 @@ void RegisterItemGradients(Registry& registry) {
                           TakeItems<Cut::kRows>);
   RegisterCut<Cut::kPieces>(registry, "Pieces", "lengths: int64", MakeItems<Cut::kPieces>,
                             TakeItems<Cut::kPieces>);
+  registry.Op("_DropItems(items: variant, indices: int32) -> (rest: variant)")
+      .Shape(ScalarShapes)
+      .Kernel(DropItems);
   registry.Op("_TruncateItems(items: variant, length: int32) -> (rest: variant)")
       .Shape(ScalarShapes)
       .Gradient(TruncationGradient)

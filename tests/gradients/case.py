@@ -17,6 +17,13 @@ def is_differentiable(value):
     return isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "fc"
 
 
+def as_variable(g, x):
+    """The handle of a variable that holds the input `x`, and is differentiated by in its place."""
+    handle = g.op("VarHandleOp", dtype=x.dtype, shape=None)
+    x.variable = g.op("Identity", handle, control=[g.op("AssignVariableOp", handle, x)])
+    return x.variable
+
+
 class Case:
     """One op on `inputs`, which are as for `run_op`.
 

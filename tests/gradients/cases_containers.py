@@ -75,7 +75,9 @@ def scan_over_list(g, x, w):
 
 def optional(g, x, y):
     held = g.op("OptionalFromValue", [x, g.const(1), y])
-    return g.op("OptionalGetValue", held, output_types=[F64, np.int32, F64], output_shapes=[None] * 3)
+    return g.op(
+        "OptionalGetValue", held, output_types=[F64, np.int32, F64], output_shapes=[None] * 3
+    )
 
 
 def new_array(g, version, size):
@@ -93,7 +95,9 @@ def array_cases(version):
     def by_index(g, x, y):
         array, flow = new_array(g, version, 4)
         flow = g.op(write, array, 1, y, g.op(scatter, array, [3, 0, 2], x, flow))
-        return g.op(read, array, 3, flow, dtype=F64), g.op(gather, array, [1, 3, 1], flow, dtype=F64)
+        return g.op(read, array, 3, flow, dtype=F64), g.op(
+            gather, array, [1, 3, 1], flow, dtype=F64
+        )
 
     def in_pieces(g, x):
         array, flow = new_array(g, version, 3)

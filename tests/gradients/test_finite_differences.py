@@ -57,11 +57,15 @@ def weighted(g, tensors, values, rng):
     return products
 
 
+def gradients_of(graph, ys, feeds):
+    return graph.gradients(ys, [getattr(x, "variable", x) for x in feeds])
+
+
 def check(graph, feeds, ys, rng, precision):
     """Returns the gradients that exist, by name."""
     step, tolerance = precision
     session = thaw.Session(graph)
-    gradients = dict(zip(feeds, graph.gradients(ys, list(feeds))))
+    gradients = dict(zip(feeds, gradients_of(graph, ys, feeds)))
     found = session.run({x: name for x, name in gradients.items() if name}, feeds)
     for x, value in feeds.items():
         direction = random_like(value, rng)
@@ -94,7 +98,7 @@ def test_gradient(case):
         # These nodes name the gradients before the graph has them: the names come out the same.
         second_ys = weighted(g, first, first.values(), rng)
         graph = g.graph()
-        assert [name for name in graph.gradients(ys, list(feeds)) if name] == list(first)
+        assert [name for name in gradients_of(graph, ys, feeds) if name] == list(first)
         check(graph, feeds, second_ys, rng, precision)
 
 

@@ -132,3 +132,40 @@ def test_sum_to(dtype, source, shape, axes):
 def test_sum_to_refuses_a_shape_that_does_not_broadcast(shape):
     with raises("INVALID_ARGUMENT", "does not broadcast"):
         run_op("_SumTo", counting(2, 3), shape)
+
+
+def test_taking_an_item_leaves_a_shared_gradient_unchanged():
+    g = GraphBuilder()
+    items = g.op("_Items", [4, 1, 4], counting(3, 2))
+    rest, first = g.op("_TakeItem", items, 4, [2], T=np.float32)
+    _, gone = g.op("_TakeItem", rest, 4, [2], T=np.float32)
+    _, again = g.op("_TakeItems", items, [1, 4], [2, 2], T=np.float32, control=[gone])
+    assert [x.tolist() for x in fetch(g, [first, gone, again])] == [
+        [4, 6],
+        [0, 0],
+        [[2, 3], [4, 6]],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("op", "where", "shape", "message"),
+    [
+        ("_TakeItem", 0, [3], r"item 0 is float32\[2\], not float32\[3\]"),
+        ("_TakeItem", [], [2], "expected one index"),
+        ("_TakeItems", [0], [1, 3], r"not float32\[3\]"),
+        ("_TakeItems", [0, 1], [1, 2], "needs a vector of 1 indices"),
+        ("_TakePieces", [2, 1], [2], "cannot take 1 rows"),
+    ],
+)
+def test_items_that_do_not_fit_are_refused(op, where, shape, message):
+    g = GraphBuilder()
+    _, value = g.op(op, g.op("_Item", 0, counting(2)), where, shape, T=np.float32)
+    with raises("INVALID_ARGUMENT", message):
+        fetch(g, value)
+
+
+def test_rows_and_items_do_not_mix():
+    g = GraphBuilder()
+    terms = [g.op(op, 0, counting(2)) for op in ("_Rows", "_Item")]
+    with raises("INVALID_ARGUMENT", "cannot add a gradient of rows and a gradient of 1 item"):
+        fetch(g, g.op("_SumHeld", [], terms).node)

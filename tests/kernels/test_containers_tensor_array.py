@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from tests.support.control_flow import functional_while
 from tests.support.graphs import GraphBuilder, raises
 
 ROWS = np.arange(6, dtype=np.float32).reshape(3, 2)
@@ -145,3 +146,26 @@ def test_a_stack(version):
 def test_misuse_of_a_stack(steps, pattern):
     with raises("INVALID_ARGUMENT", pattern):
         popped(steps)
+
+
+def in_stack(f, handle):
+    stack = f.op("StackV2", -1, elem_type=handle.dtype)
+    return f.op("Identity", stack, control=[f.op("StackPushV2", stack, handle)])
+
+
+def in_array(f, handle):
+    array, flow = f.op("TensorArrayV3", 1, dtype=handle.dtype)
+    return f.op("Identity", array, control=[f.op("TensorArrayWriteV3", array, 0, handle, flow)])
+
+
+def in_list_in_stack(f, handle):
+    empty = f.op("EmptyTensorList", -1, -1, element_dtype=handle.dtype)
+    return in_stack(f, f.op("TensorListPushBack", empty, handle))
+
+
+@pytest.mark.parametrize("wrap", [in_stack, in_array, in_list_in_stack])
+def test_a_long_chain_of_containers_is_freed(wrap):
+    g = GraphBuilder()
+    initial = [g.const(0), g.const(100_000), g.op("StackV2", -1, elem_type="float32")]
+    count, *_ = functional_while(g, g, "chain", initial, lambda f, _, inner: [wrap(f, inner)])
+    assert g.session().run(count) == 100_000
