@@ -58,6 +58,7 @@ struct Signature {
 struct Saver {
   std::string filename_tensor;
   std::string restore_op;
+  std::string save_tensor;
 };
 
 struct Asset {
@@ -68,6 +69,7 @@ struct Asset {
 struct Model {
   std::string format;  // For people: "GraphDef (text)", "SavedModel".
   std::string folder;  // Empty for a model from memory.
+  std::string file;    // Likewise.
   std::string tensorflow_version;
   std::vector<std::string> tags;
   GraphDef graph;

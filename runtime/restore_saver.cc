@@ -74,6 +74,12 @@ class SaverReader {
   SaverReader(const GraphDef& graph, const Registry& registry)
       : graph_(graph), registry_(registry) {}
 
+  void VisitAll(const Saver& saver, const std::string& op) {
+    const SaverScope scope{NodeLookup(graph_.nodes)};
+    const Request request{{saver.filename_tensor}, {}, {op}};
+    for (const NodeDef* node : scope.nodes.NeededBy(request)) Visit(scope, *node);
+  }
+
   void Visit(const SaverScope& scope, const NodeDef& node) {
     if (IsAssignNode(node)) {
       const NodeDef* target = TraceInput(&scope, &node, 0).node;
@@ -81,6 +87,8 @@ class SaverReader {
       const std::optional<SaverLayout::Binding> binding = BindingOf(scope, node);
       if (binding) layout_.bindings.push_back(*binding);
       layout_.does_more |= !binding;
+    } else if (node.op == "SaveV2") {
+      AddConstants(scope, node);
     } else if (const FunctionDef* function = Callee(node)) {
       VisitCall(scope, node, *function);
     } else if (node.op != "NoOp") {
@@ -93,7 +101,20 @@ class SaverReader {
 
   const SaverLayout& layout() const { return layout_; }
 
+  const std::map<std::string, Tensor>& constants() const { return constants_; }
+
  private:
+  void AddConstants(const SaverScope& scope, const NodeDef& save) {
+    constexpr size_t kFirstTensor = 3;
+    for (size_t i = kFirstTensor; i < save.inputs.size() && save.inputs[i][0] != '^'; ++i) {
+      const NodeDef* source = TraceInput(&scope, &save, i).node;
+      if (source == nullptr || source->op != "Const" || !source->attrs.Has("value")) continue;
+      const TracedTensor slot{&scope, &save, static_cast<int>(i - kFirstTensor)};
+      const std::optional<std::string> key = StringFor(slot, 1);
+      if (key && StringFor(slot, 2) == "") constants_[*key] = source->attrs.GetTensor("value");
+    }
+  }
+
   const FunctionDef* Callee(const NodeDef& node) const {
     const bool by_attr = node.op.ends_with("PartitionedCall") && node.attrs.Has("f");
     const auto found = graph_.functions.find(by_attr ? node.attrs.Function("f").name : node.op);
@@ -114,6 +135,7 @@ class SaverReader {
   const GraphDef& graph_;
   const Registry& registry_;
   SaverLayout layout_;
+  std::map<std::string, Tensor> constants_;
   int calls_ = 0;
 };
 
@@ -121,11 +143,16 @@ class SaverReader {
 
 SaverLayout ReadSaverLayout(const Model& model, const Registry& registry) {
   if (!model.saver) return {};
-  const SaverScope scope{NodeLookup(model.graph.nodes)};
-  const Request restore{{model.saver->filename_tensor}, {}, {model.saver->restore_op}};
   SaverReader reader(model.graph, registry);
-  for (const NodeDef* node : scope.nodes.NeededBy(restore)) reader.Visit(scope, *node);
+  reader.VisitAll(*model.saver, model.saver->restore_op);
   return reader.layout();
+}
+
+std::map<std::string, Tensor> SavedConstants(const Model& model, const Registry& registry) {
+  if (!model.saver) return {};
+  SaverReader reader(model.graph, registry);
+  reader.VisitAll(*model.saver, model.saver->save_tensor);
+  return reader.constants();
 }
 
 }  // namespace thaw::impl

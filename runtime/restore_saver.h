@@ -2,6 +2,7 @@
 #ifndef THAW_RUNTIME_RESTORE_SAVER_H_
 #define THAW_RUNTIME_RESTORE_SAVER_H_
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct SaverLayout {
 
 // Empty for a model with no saver, and for one whose saver went when it was frozen.
 SaverLayout ReadSaverLayout(const Model& model, const Registry& registry);
+
+// The constants that the saver writes beside the variables, by key: TensorFlow 2's object graph.
+std::map<std::string, Tensor> SavedConstants(const Model& model, const Registry& registry);
 
 }  // namespace thaw::impl
 

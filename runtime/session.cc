@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/io/writable_paths.h"
 #include "runtime/compiler.h"
 #include "runtime/executor.h"
 
@@ -79,7 +80,10 @@ class Session::Impl {
         compiler_(*model, *registry, devices_, state,
                   {options_.strict_placement, options_.optimize}) {
     if (!model->first().folder.empty()) state.files().Allow(model->first().folder);
-    for (const std::string& path : options_.allowed_paths) state.files().Allow(path);
+    for (const std::string& path : options_.allowed_paths) {
+      state.files().Allow(path);
+      WritablePaths(state).Allow(path);
+    }
   }
 
   StatusOr<std::shared_ptr<Callable>> Prepare(const Request& request) {

@@ -127,6 +127,19 @@ StatusOr<std::string> V1Record(const SavedTensor& part, const proto::TensorSlice
 
 }  // namespace
 
+Status ReadSavedTensors(std::string_view path, const FileAccess& access,
+                        std::vector<SavedTensor>& tensors) {
+  THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(path, &access));
+  for (const auto& [key, entry] : checkpoint.entries()) {
+    for (const Checkpoint::Piece& piece : entry.pieces) {
+      SavedTensor& saved = tensors.emplace_back(key);
+      THAW_ASSIGN_OR_RETURN(saved.value, piece.read());
+      if (piece.slice.shape != entry.shape) saved.spec = {entry.shape, piece.slice};
+    }
+  }
+  return OkStatus();
+}
+
 Status WriteCheckpoint(std::string_view prefix, const std::map<std::string, Tensor>& tensors) {
   std::vector<SavedTensor> whole;
   whole.reserve(tensors.size());

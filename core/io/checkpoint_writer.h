@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/file_access.h"
 #include "core/io/tensor_slice.h"
 
 namespace thaw::impl {
@@ -18,6 +19,10 @@ struct SavedTensor {
   Tensor value;
   std::optional<SliceSpec> spec;
 };
+
+// Appends all that a checkpoint holds, in the slices that it has.
+Status ReadSavedTensors(std::string_view path, const FileAccess& access,
+                        std::vector<SavedTensor>& tensors);
 
 // Writes a V2 checkpoint, and makes its folder where there is none. Whenever this fails or is
 // killed, `prefix` names either the checkpoint that it named before, or the whole new one.

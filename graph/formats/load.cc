@@ -85,7 +85,7 @@ StatusOr<Model> ImportLoneGraph(const proto::GraphDef& message, AttrReader& read
     return std::ranges::count(model.graph.nodes, name, &NodeDef::name) > 0;
   };
   if (has_node("save/Const") && has_node("save/restore_all")) {
-    model.saver = {"save/Const:0", "save/restore_all"};
+    model.saver = {"save/Const:0", "save/restore_all", "save/control_dependency:0"};
   }
   return model;
 }
@@ -103,13 +103,15 @@ StatusOr<Model> ImportAs(ModelFormat format, const FileBytes& file, const Tags& 
       });
 }
 
-// `folder` is empty for a model from memory, which then has no files to start from.
-StatusOr<Model> ImportModel(const FileBytes& file, const fs::path& folder, const Tags& tags) {
+// `path` is empty for a model from memory, which then has no files to start from.
+StatusOr<Model> ImportModel(const FileBytes& file, const fs::path& path, const Tags& tags) {
   THAW_ASSIGN_OR_RETURN(const ModelFormat format, SniffModelFormat(file.view()));
   THAW_ASSIGN_OR_RETURN(Model model, ImportAs(format, file, tags));
   THAW_REQUIRE(!model.graph.nodes.empty(), "the file holds no nodes");
   model.format = ToString(format);
+  const fs::path folder = path.parent_path();
   model.folder = folder;
+  model.file = path;
   if (format.message == ModelFormat::Message::kSavedModel && !folder.empty()) {
     if (model.saver) model.checkpoint = folder / "variables" / "variables";
     for (Asset& asset : model.assets) asset.path = folder / asset.path;
@@ -123,7 +125,7 @@ StatusOr<Model> LoadModel(std::string_view path, const Tags& tags) {
   return Catching([&]() -> StatusOr<Model> {
     THAW_ASSIGN_OR_RETURN(const fs::path file_path, FindModelFile(path));
     return ParseFile(file_path.string(), [&](const FileBytes& file) {
-      return ImportModel(file, fs::absolute(file_path).parent_path(), tags);
+      return ImportModel(file, fs::absolute(file_path), tags);
     });
   });
 }

@@ -121,7 +121,7 @@ StatusOr<Model> ImportMetaGraph(const proto::MetaGraphDef& message, AttrReader& 
     model.signatures[entry.key()] = ImportSignature(entry.value());
   }
   if (const proto::SaverDef& saver = message.saver_def(); !saver.restore_op_name().empty()) {
-    model.saver = {saver.filename_tensor_name(), saver.restore_op_name()};
+    model.saver = {saver.filename_tensor_name(), saver.restore_op_name(), saver.save_tensor_name()};
   }
   if (message.has_object_graph_def()) {
     IdentifyTf2Variables(model.graph);

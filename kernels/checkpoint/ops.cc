@@ -5,6 +5,7 @@ namespace thaw::impl {
 void RegisterCheckpointOps(Registry& registry) {
   RegisterFileOps(registry);
   RegisterRestoreOps(registry);
+  RegisterSaveOps(registry);
 }
 
 }  // namespace thaw::impl

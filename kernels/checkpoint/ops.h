@@ -9,6 +9,7 @@ void RegisterCheckpointOps(Registry& registry);
 
 void RegisterFileOps(Registry& registry);
 void RegisterRestoreOps(Registry& registry);
+void RegisterSaveOps(Registry& registry);
 
 }  // namespace thaw::impl
 
