@@ -10,6 +10,17 @@
 namespace thaw::impl {
 namespace {
 
+// Of the nodes that are ready, those of the lowest stage run first.
+enum class Stage : uint8_t { kOrdinary, kChangesList, kWritesState };
+
+Stage StageOf(const Node& node) {
+  if (node.Is(kWritesState)) return Stage::kWritesState;
+  const bool changes_list = !node.Is(kHandledByExecutor) && !node.inputs.empty() &&
+                            node.inputs[0].dtype() == DType::kVariant && node.num_outputs() > 0 &&
+                            node.call.output_types[0] == DType::kVariant;
+  return changes_list ? Stage::kChangesList : Stage::kOrdinary;
+}
+
 class Scheduler {
  public:
   explicit Scheduler(const Graph& graph) : unit_of_node_(graph.id_limit()) {
@@ -23,11 +34,11 @@ class Scheduler {
   }
 
   StatusOr<std::vector<ScheduleItem>> Order(const Loop* loop) {
-    using Rank = std::pair<bool, int>;
+    using Rank = std::pair<Stage, int>;
     std::priority_queue<Rank, std::vector<Rank>, std::greater<>> ready;
     const std::vector<int>& members = members_[loop];
     for (int index : members) {
-      if (units_[index].waiting_for == 0) ready.emplace(units_[index].writes, index);
+      if (units_[index].waiting_for == 0) ready.emplace(units_[index].stage, index);
     }
     std::vector<ScheduleItem> items;
     while (!ready.empty()) {
@@ -38,7 +49,7 @@ class Scheduler {
         THAW_ASSIGN_OR_RETURN(items.back().body, Order(unit.loop));
       }
       for (int next : unit.followers) {
-        if (--units_[next].waiting_for == 0) ready.emplace(units_[next].writes, next);
+        if (--units_[next].waiting_for == 0) ready.emplace(units_[next].stage, next);
       }
     }
     for (int index : members) {
@@ -54,7 +65,7 @@ class Scheduler {
   struct Unit {
     Node* node = nullptr;
     const Loop* loop = nullptr;
-    bool writes = false;
+    Stage stage = Stage::kOrdinary;
     int waiting_for = 0;
     std::vector<int> followers;
   };
@@ -66,12 +77,12 @@ class Scheduler {
   }
 
   void AddNode(Node& node) {
-    const bool writes = node.Is(kWritesState);
-    unit_of_node_[node.id] = AddUnit({.node = &node, .writes = writes}, node.loop);
+    const Stage stage = StageOf(node);
+    unit_of_node_[node.id] = AddUnit({.node = &node, .stage = stage}, node.loop);
     for (const Loop* loop = node.loop; loop != nullptr; loop = loop->parent) {
       const auto [entry, is_new] = unit_of_loop_.try_emplace(loop);
       if (is_new) entry->second = AddUnit({.loop = loop}, loop->parent);
-      units_[entry->second].writes |= writes;
+      if (stage == Stage::kWritesState) units_[entry->second].stage = stage;
     }
   }
 

@@ -215,6 +215,8 @@ Status GatherNdKernel(KernelContext& context) {
   return OkStatus();
 }
 
+}  // namespace
+
 // The extra axis stops ScatterNd from reading a single index as a list of rows.
 Status GatherNdGradient(GradientContext& context) {
   const auto listed = [&](Term term) { return context.Op("ExpandDims", {term, context.Int(0)}); };
@@ -223,11 +225,9 @@ Status GatherNdGradient(GradientContext& context) {
               context.Op("ScatterNd",
                          {listed(context.Cast(context.input(1), dtype)), listed(context.gradient()),
                           context.Cast(context.ShapeOf(context.input(0)), dtype)},
-                         {{"bad_indices_policy", context.attrs().Get("bad_indices_policy")}}));
+                         context.attrs()));
   return OkStatus();
 }
-
-}  // namespace
 
 StatusOr<Tensor> GatherAlongAxis(const Tensor& params, const Tensor& indices, int64_t axis,
                                  int64_t batch_dims, ThreadPool& pool) {

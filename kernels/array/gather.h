@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "core/gradient.h"
 #include "core/tensor.h"
 #include "core/thread_pool.h"
 #include "kernels/array/index_check.h"
@@ -21,6 +22,8 @@ StatusOr<PartialShape> GatherAlongAxisShape(const PartialShape& params, const Pa
 StatusOr<Tensor> GatherAtNd(const Tensor& params, const Tensor& indices, ThreadPool& pool,
                             BadIndices policy = BadIndices::kRefuse);
 StatusOr<PartialShape> GatherAtNdShape(const PartialShape& params, const PartialShape& indices);
+// Input 0 is a tensor, or the handle of a variable.
+Status GatherNdGradient(GradientContext& context);
 
 }  // namespace thaw::impl
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "kernels/array/gradient_terms.h"
 #include "kernels/segment/fold_rows.h"
 #include "kernels/segment/ops.h"
 #include "kernels/segment/segments.h"
@@ -153,7 +154,7 @@ Status SpreadSegmentsShape(ShapeContext& context) {
 }
 
 Status SpreadSegmentsGradient(GradientContext& context) {
-  const Term segments = context.Op("Gather", {context.ShapeOf(context.input(0)), context.Int(0)});
+  const Term segments = AxisSizeOf(context.input(0), 0);
   context.Set(0,
               context.Op("UnsortedSegmentSum", {context.gradient(), context.input(1), segments}));
   return OkStatus();

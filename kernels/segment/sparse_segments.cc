@@ -1,4 +1,5 @@
 // SparseSegmentSum, Mean and SqrtN, which gather rows and reduce them, and their gradients.
+#include "kernels/array/gradient_terms.h"
 #include "kernels/segment/fold_rows.h"
 #include "kernels/segment/ops.h"
 #include "kernels/segment/segments.h"
@@ -80,7 +81,7 @@ template <SegmentScale kScale>
 Status SparseSegmentGradient(GradientContext& context) {
   const Term indices = context.input(kRowIndices);
   const Term count = context.Op("Size", {indices});
-  const Term each = context.Op("Range", {context.Int(0), count, context.Int(1)});
+  const Term each = CountUpTo(count);
   context.SetRows(kSegmentData, indices,
                   context.Op(SparseSegmentName(kScale, "Grad"),
                              {context.gradient(), each, context.input(kSegmentIds), count}));
@@ -89,8 +90,7 @@ Status SparseSegmentGradient(GradientContext& context) {
 
 template <SegmentScale kScale>
 Status SparseSegmentGradGradient(GradientContext& context) {
-  const Term segments =
-      context.Op("Gather", {context.ShapeOf(context.input(kSegmentData)), context.Int(0)});
+  const Term segments = AxisSizeOf(context.input(kSegmentData), 0);
   context.Set(kSegmentData, context.Op(SparseSegmentName(kScale, "WithNumSegments"),
                                        {context.gradient(), context.input(kRowIndices),
                                         context.input(kSegmentIds), segments}));

@@ -26,29 +26,16 @@ Status GatherFromVariableShape(ShapeContext& context) {
   return OkStatus();
 }
 
-// With batch axes, the rows are those of the variable with these axes and the next made into one.
 Status GatherFromVariableGradient(GradientContext& context) {
   const int64_t batch_dims = context.attrs().Int("batch_dims");
-  Term indices = context.input(1);
   if (batch_dims == 0) {
-    context.SetRows(0, indices, context.gradient());
-    return OkStatus();
+    context.SetRows(0, context.input(1), context.gradient());
+  } else {
+    context.Set(0, context.Op("_Ungather",
+                              {context.gradient(), context.input(1), context.Int(batch_dims),
+                               context.ShapeOf(context.input(0))},
+                              context.attrs()));
   }
-  const Term shape = context.ShapeOf(context.input(0));
-  const Term batch_shape =
-      context.Op("Slice", {shape, context.Ints({0}), context.Ints({batch_dims})});
-  const Term batches = context.Op("Prod", {batch_shape, context.Int(0)});
-  const Term length = context.Op("Gather", {shape, context.Int(batch_dims)});
-  const Term count = context.Op("Size", {indices});
-  const Term position =
-      context.ReshapeLike(context.Op("Range", {context.Int(0), count, context.Int(1)}), indices);
-  const Term per_batch =
-      context.Op("FloorDiv", {count, context.Op("Maximum", {batches, context.Int(1)})});
-  indices =
-      context.Cast(indices, DType::kInt32) + context.Op("FloorDiv", {position, per_batch}) * length;
-  const Term rows =
-      context.Op("UnsortedSegmentSum", {context.gradient(), indices, batches * length});
-  context.Set(0, context.Op("Reshape", {rows, shape}));
   return OkStatus();
 }
 
@@ -62,13 +49,6 @@ Status GatherNdFromVariable(KernelContext& context) {
 Status GatherNdFromVariableShape(ShapeContext& context) {
   THAW_ASSIGN_OR_RETURN(PartialShape shape, GatherAtNdShape(context.input(0), context.input(1)));
   context.Set(0, std::move(shape));
-  return OkStatus();
-}
-
-Status GatherNdFromVariableGradient(GradientContext& context) {
-  const Term indices = context.input(1);
-  const Term shape = context.Cast(context.ShapeOf(context.input(0)), indices.dtype());
-  context.Set(0, context.Op("ScatterNd", {indices, context.gradient(), shape}));
   return OkStatus();
 }
 
@@ -156,7 +136,7 @@ void RegisterVariableSliceOps(Registry& registry) {
       .Attrs("dtype: type; Tindices: indices")
       .Traits(kReadsState)
       .Shape(GatherNdFromVariableShape)
-      .Gradient(GatherNdFromVariableGradient)
+      .Gradient(GatherNdGradient)
       .Kernel(GatherNdFromVariable);
   for (const ScatterKind& kind : kScatterKinds) RegisterScatterKind(registry, kind);
   for (const char* signature :

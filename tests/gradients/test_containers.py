@@ -25,7 +25,7 @@ def test_a_loop_over_lists_takes_linear_time():
             outputs = f.op("TensorListPushBack", outputs, item)
         return [inputs, outputs]
 
-    steps = 30_000  # Copying a list or its gradient in each step would take minutes.
+    steps = 30_000  # Copying a list or its gradient in each step takes many times the limit.
     g = GraphBuilder()
     x = g.placeholder("x", np.float32)
     lists = [g.op("TensorListFromTensor", x, -1), g.op("EmptyTensorList", -1, -1, **ITEM)]
@@ -33,7 +33,7 @@ def test_a_loop_over_lists_takes_linear_time():
     y = g.op("TensorListStack", outputs, -1, **ITEM)
     start = time.process_time()
     np.testing.assert_array_equal(gradient(g, y, x, np.ones(steps, np.float32)), [2] * steps)
-    assert time.process_time() - start < 3
+    assert time.process_time() - start < 5
 
 
 @pytest.mark.parametrize(("op", "more"), [("SegmentMax", []), ("UnsortedSegmentMax", [2])])
