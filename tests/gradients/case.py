@@ -9,6 +9,10 @@ def normal(*shape):
     return _rng.standard_normal(shape)
 
 
+def complex_normal(*shape):
+    return normal(*shape) + 1j * normal(*shape)
+
+
 def uniform(low, high, *shape):
     return _rng.uniform(low, high, shape)
 
