@@ -1,5 +1,6 @@
 // Converting and adjusting colours. Hue is in turns.
 #include "core/op.h"
+#include "kernels/image/dual.h"
 #include "kernels/image/register.h"
 
 namespace thaw::impl {
@@ -12,7 +13,8 @@ template <typename T>
 Color<T> RgbToHsv(const Color<T>& rgb) {
   const auto [red, green, blue] = rgb;
   const T value = std::max({red, green, blue});
-  const T range = value - std::min({red, green, blue});
+  // The orders decide which of equal channels gets a gradient, as TensorFlow does.
+  const T range = value - std::min({blue, green, red});
   const T sixth = 1 / range * (T{1} / 6);
   T hue = 0;
   if (range > 0) {
@@ -26,10 +28,10 @@ Color<T> RgbToHsv(const Color<T>& rgb) {
 // The colour of that hue whose weakest channel is `low`, and whose strongest is `low + range`.
 template <typename T>
 Color<T> ColorOfHue(T hue, T low, T range) {
+  using std::abs;
   const T sector = hue * 6;
   const auto channel = [&](T share) { return low + range * std::clamp<T>(share, 0, 1); };
-  return {channel(std::abs(sector - 3) - 1), channel(2 - std::abs(sector - 2)),
-          channel(2 - std::abs(sector - 4))};
+  return {channel(abs(sector - 3) - 1), channel(2 - abs(sector - 2)), channel(2 - abs(sector - 4))};
 }
 
 template <typename T>
@@ -39,24 +41,32 @@ Color<T> HsvToRgb(const Color<T>& hsv) {
   return {red * value, green * value, blue * value};
 }
 
-Color<float> TurnHue(const Color<float>& rgb, float delta) {
-  const float hue = RgbToHsv(rgb)[0] + delta;
-  const auto [low, high] = std::ranges::minmax(rgb);
-  return ColorOfHue(hue - std::floor(hue), low, high - low);
+template <typename T>
+Color<T> TurnHue(const Color<T>& rgb, T delta) {
+  using std::floor;
+  const T hue = RgbToHsv(rgb)[0] + delta;
+  const auto [low, high] = std::minmax({rgb[0], rgb[1], rgb[2]});
+  return ColorOfHue(hue - floor(hue), low, high - low);
 }
 
-Color<float> ScaleSaturation(const Color<float>& rgb, float scale) {
+template <typename T>
+Color<T> ScaleSaturation(const Color<T>& rgb, T scale) {
   const auto [hue, saturation, value] = RgbToHsv(rgb);
-  const float range = std::clamp(saturation * scale, 0.0F, 1.0F) * value;
+  const T range = std::clamp<T>(saturation * scale, 0, 1) * value;
   return ColorOfHue(hue, value - range, range);
+}
+
+Status RequireColors(const Tensor& images) {
+  THAW_REQUIRE(images.rank() >= 1 && images.shape().back() == 3,
+               "images must have 3 channels on its last axis, but has shape ", images.shape());
+  return OkStatus();
 }
 
 template <typename T, typename Change>
 Status MapColors(KernelContext& context, const Change& change) {
   constexpr double kCyclesPerPixel = 25;
   const Tensor& images = context.input(0);
-  THAW_REQUIRE(images.rank() >= 1 && images.shape().back() == 3,
-               "images must have 3 channels on its last axis, but has shape ", images.shape());
+  THAW_RETURN_IF_ERROR(RequireColors(images));
   const T* from = images.data<T>();
   T* to = context.AllocateOrReuse(0, images.shape(), {0}).template data<T>();
   context.pool().ParallelFor(images.size() / 3, kCyclesPerPixel, [&](int64_t first, int64_t last) {
@@ -108,25 +118,89 @@ Status AdjustContrast(KernelContext& context) {
   return OkStatus();
 }
 
+Status AdjustContrastGradient(GradientContext& context) {
+  const Term dy = context.gradient();
+  const Term images = context.input(0);
+  const Term factor = context.input(1);
+  const Term means = context.Op("AdjustContrastv2", {images, context.Number(0, DType::kFloat)});
+  context.Set(0, context.Op("AdjustContrastv2", {dy, factor}));
+  context.Set(1, context.SumLike(context.Cast(dy * (images - means), DType::kFloat), factor));
+  return OkStatus();
+}
+
+Color<Dual> ToHsvIgnoringAmount(const Color<Dual>& rgb, Dual /*amount*/) { return RgbToHsv(rgb); }
+
+// The gradients of the op that the attribute names, by its images and by its amount.
+Status RecolorBackward(KernelContext& context) {
+  const std::string& op = context.attrs().String("op");
+  const auto recolor = op == "RGBToHSV"    ? ToHsvIgnoringAmount
+                       : op == "AdjustHue" ? TurnHue<Dual>
+                                           : ScaleSaturation<Dual>;
+  const Tensor images = Convert(context.input(0), DType::kDouble);
+  const Tensor grads = Convert(context.input(2), DType::kDouble);
+  THAW_RETURN_IF_ERROR(RequireColors(images));
+  THAW_REQUIRE(grads.shape() == images.shape(), "images has shape ", images.shape(),
+               ", but grads has shape ", grads.shape());
+  const Dual amount = Dual::Variable(context.input(1).scalar<float>(), 3);
+  Tensor by_images(DType::kDouble, images.shape());
+  double by_amount = 0;
+  for (int64_t i = 0; i < images.size(); i += 3) {
+    const auto channel = [&](int c) { return Dual::Variable(images.data<double>()[i + c], c); };
+    const Color<Dual> result = recolor({channel(0), channel(1), channel(2)}, amount);
+    const double* grad = grads.data<double>() + i;
+    const Dual sum = grad[0] * result[0] + grad[1] * result[1] + grad[2] * result[2];
+    std::copy_n(sum.slopes.begin(), 3, by_images.data<double>() + i);
+    by_amount += sum.slopes[3];
+  }
+  context.SetOutput(0, Convert(by_images, context.output_type(0)));
+  context.SetOutput(1, Tensor::Scalar(static_cast<float>(by_amount)));
+  return OkStatus();
+}
+
+Status RecolorBackwardShape(ShapeContext& context) {
+  context.Set(0, context.input(0));
+  context.Set(1, PartialShape::Scalar());
+  return OkStatus();
+}
+
+Status RecolorGradient(GradientContext& context) {
+  const Term amount =
+      context.num_inputs() > 1 ? context.input(1) : context.Number(0, DType::kFloat);
+  const std::vector<Term> grads =
+      context.Ops("_RecolorGrad", {context.input(0), amount, context.gradient()},
+                  {{"op", Attr::String(context.call().op->name)}});
+  for (int i = 0; i < context.num_inputs(); ++i) context.Set(i, grads[i]);
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterImageColorOps(Registry& registry) {
-  const auto color = [&](std::string_view signature, std::string_view type, KernelFunction kernel) {
+  const auto color = [&](std::string_view signature, std::string_view type, KernelFunction kernel,
+                         GradientFunction gradient) {
     registry.Op(signature)
         .Attrs(type)
         .Shape(SameAsInput<>)
         .Kernel(kernel)
-        .ComputeAs("T", WidenHalves);
+        .ComputeAs("T", WidenHalves)
+        .Gradient(gradient);
   };
   constexpr std::string_view kAnyFloat = "T: floats = float";
   constexpr std::string_view kNarrowFloat = "T: {float16, float} = float";
-  color("RGBToHSV(images: T) -> (output: T)", kAnyFloat, ConvertColors<true>);
-  color("HSVToRGB(images: T) -> (output: T)", kAnyFloat, ConvertColors<false>);
-  color("AdjustHue(images: T, delta: float) -> (output: T)", kNarrowFloat, AdjustColors<TurnHue>);
+  color("RGBToHSV(images: T) -> (output: T)", kAnyFloat, ConvertColors<true>, RecolorGradient);
+  // TensorFlow declares this one not differentiable.
+  color("HSVToRGB(images: T) -> (output: T)", kAnyFloat, ConvertColors<false>, NoGradient);
+  color("AdjustHue(images: T, delta: float) -> (output: T)", kNarrowFloat,
+        AdjustColors<TurnHue<float>>, RecolorGradient);
   color("AdjustSaturation(images: T, scale: float) -> (output: T)", kNarrowFloat,
-        AdjustColors<ScaleSaturation>);
+        AdjustColors<ScaleSaturation<float>>, RecolorGradient);
   color("AdjustContrastv2(images: T, contrast_factor: float) -> (output: T)", kNarrowFloat,
-        AdjustContrast);
+        AdjustContrast, AdjustContrastGradient);
+  registry
+      .Op("_RecolorGrad(images: T, amount: float, grads: T) -> (by_images: T, by_amount: float)")
+      .Attrs("T: floats; op: {'RGBToHSV', 'AdjustHue', 'AdjustSaturation'}")
+      .Shape(RecolorBackwardShape)
+      .Kernel(RecolorBackward);
 }
 
 }  // namespace thaw::impl

@@ -235,6 +235,20 @@ Status CropAndResizeGradBoxes(KernelContext& context) {
   return OkStatus();
 }
 
+// As in TensorFlow, the boxes get the gradient of bilinear sampling whatever the method.
+Status CropAndResizeGradient(GradientContext& context) {
+  const Term dy = context.gradient();
+  const Term image = context.input(0);
+  const Term boxes = context.input(1);
+  const Term box_ind = context.input(2);
+  if (kFloats.contains(image.dtype())) {
+    context.Set(0, context.Op("CropAndResizeGradImage",
+                              {dy, boxes, box_ind, context.ShapeOf(image)}, context.attrs()));
+  }
+  context.Set(1, context.Op("CropAndResizeGradBoxes", {dy, image, boxes, box_ind}));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterImageCropOps(Registry& registry) {
@@ -245,7 +259,8 @@ void RegisterImageCropOps(Registry& registry) {
       .Attrs("T: reals; extrapolation_value: float = 0")
       .Attrs(kMethod)
       .Shape(CropAndResizeShape)
-      .Kernel(CropAndResize);
+      .Kernel(CropAndResize)
+      .Gradient(CropAndResizeGradient);
   registry
       .Op("CropAndResizeGradImage(grads: float, boxes: float, box_ind: int32, image_size: int32) "
           "-> (output: T)")

@@ -1,6 +1,7 @@
 // Resizing images, and the gradients of that.
 #include "core/op.h"
 #include "kernels/array/gather.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/array/scatter.h"
 #include "kernels/image/register.h"
 #include "kernels/image/resize_axis.h"
@@ -14,6 +15,8 @@ using FilterMethod = AxisFilter (ResizeAxis::*)() const;
 struct ResizeGeometry {
   ResizeAxis vertical() const { return {input.height, output.height, grid}; }
   ResizeAxis horizontal() const { return {input.width, output.width, grid}; }
+  // Makes the weights of ResizeAxis::Area add up to one.
+  float area_gain() const { return 1 / (vertical().scale() * horizontal().scale()); }
 
   ImageSizes input;
   ImageSizes output;
@@ -145,9 +148,7 @@ Status ResizeByFilter(KernelContext& context) {
   if (images.size() == 0) return OkStatus();
   const AxisFilter rows = (resize.vertical().*kMethod)();
   const AxisFilter columns = (resize.horizontal().*kMethod)();
-  const float gain = kMethod == &ResizeAxis::Area
-                         ? 1 / (resize.vertical().scale() * resize.horizontal().scale())
-                         : 1;
+  const float gain = kMethod == &ResizeAxis::Area ? resize.area_gain() : 1;
   const ImageSizes& input = resize.input;
   const int64_t row_size = resize.output.row_size();
   const auto resize_rows = [&](int64_t first, int64_t last) {
@@ -191,7 +192,11 @@ Status ResizeByFilterGrad(KernelContext& context) {
       SpreadGradient(terms.Row(image), rows, columns, sums, image);
     }
   });
-  return OkStatus();
+  if (kMethod != &ResizeAxis::Area) return OkStatus();
+  return Dispatch<kWideFloats>(sums.dtype(), [&]<typename T>() {
+    const float gain = resize.area_gain();
+    for (T& sum : sums.values<T>()) sum *= gain;
+  });
 }
 
 Status ResizeNearestGrad(KernelContext& context) {
@@ -214,36 +219,64 @@ Status ResizeNearestGrad(KernelContext& context) {
   return ScatterRows(pixels, sources, context.input(0), ScatterMode::kAdd);
 }
 
+// For the backward ops that take the original images.
+template <OpNameLiteral kBackward>
+Status FilteredResizeGradient(GradientContext& context) {
+  context.Set(0,
+              context.Op(kBackward.text, {context.gradient(), context.input(0)}, context.attrs()));
+  return OkStatus();
+}
+
+// For the ops whose adjoint takes the size to go back to.
+template <OpNameLiteral kAdjoint>
+Status ResizeBackGradient(GradientContext& context) {
+  context.Set(0, context.Op(kAdjoint.text, {context.gradient(), HeightAndWidthOf(context.input(0))},
+                            context.attrs()));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterImageResizeOps(Registry& registry) {
   constexpr std::string_view kGrids =
       "align_corners: bool = false; half_pixel_centers: bool = false";
-  const auto resize = [&](std::string_view signature, std::string_view attrs,
-                          KernelFunction kernel) {
-    registry.Op(signature).Attrs("T: reals").Attrs(attrs).Shape(ResizeShape).Kernel(kernel);
+  constexpr std::string_view kAreaGrids = "align_corners: bool = false";
+  const auto resize = [&](std::string_view signature, std::string_view attrs, KernelFunction kernel,
+                          GradientFunction gradient) {
+    registry.Op(signature)
+        .Attrs("T: reals")
+        .Attrs(attrs)
+        .Shape(ResizeShape)
+        .Kernel(kernel)
+        .Gradient(gradient);
   };
   resize("ResizeNearestNeighbor(images: T, size: int32) -> (resized_images: T)", kGrids,
-         ResizeNearest);
+         ResizeNearest, ResizeBackGradient<"ResizeNearestNeighborGrad">);
   resize("ResizeBilinear(images: T, size: int32) -> (resized_images: float)", kGrids,
-         ResizeBilinear);
+         ResizeBilinear, FilteredResizeGradient<"ResizeBilinearGrad">);
   resize("ResizeBicubic(images: T, size: int32) -> (resized_images: float)", kGrids,
-         ResizeByFilter<&ResizeAxis::Cubic>);
-  resize("ResizeArea(images: T, size: int32) -> (resized_images: float)",
-         "align_corners: bool = false", ResizeByFilter<&ResizeAxis::Area>);
+         ResizeByFilter<&ResizeAxis::Cubic>, FilteredResizeGradient<"ResizeBicubicGrad">);
+  resize("ResizeArea(images: T, size: int32) -> (resized_images: float)", kAreaGrids,
+         ResizeByFilter<&ResizeAxis::Area>, FilteredResizeGradient<"_ResizeAreaGrad">);
   resize("ResizeNearestNeighborGrad(grads: T, size: int32) -> (output: T)", kGrids,
-         ResizeNearestGrad);
+         ResizeNearestGrad, ResizeBackGradient<"ResizeNearestNeighbor">);
 
-  const auto gradient = [&](std::string_view name, KernelFunction kernel) {
+  const auto backward = [&](std::string_view name, std::string_view attrs, KernelFunction kernel,
+                            GradientFunction gradient) {
     registry.Op(Cat(name, "(grads: float, original_image: T) -> (output: T)"))
         .Attrs("T: floats")
-        .Attrs(kGrids)
+        .Attrs(attrs)
         .Shape(SameAsInput<1>)
         .Kernel(kernel)
-        .ComputeAs("T", WidenHalves);
+        .ComputeAs("T", WidenHalves)
+        .Gradient(gradient);
   };
-  gradient("ResizeBilinearGrad", ResizeByFilterGrad<&ResizeAxis::Linear>);
-  gradient("ResizeBicubicGrad", ResizeByFilterGrad<&ResizeAxis::Cubic>);
+  backward("ResizeBilinearGrad", kGrids, ResizeByFilterGrad<&ResizeAxis::Linear>,
+           ResizeBackGradient<"ResizeBilinear">);
+  backward("ResizeBicubicGrad", kGrids, ResizeByFilterGrad<&ResizeAxis::Cubic>,
+           ResizeBackGradient<"ResizeBicubic">);
+  backward("_ResizeAreaGrad", kAreaGrids, ResizeByFilterGrad<&ResizeAxis::Area>,
+           ResizeBackGradient<"ResizeArea">);
 }
 
 }  // namespace thaw::impl

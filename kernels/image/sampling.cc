@@ -45,6 +45,11 @@ PartialShape ResizedShape(int64_t batch, const PartialShape& size, const Partial
   return {batch, size.dim(0), size.dim(1), images.dim(3)};
 }
 
+Term HeightAndWidthOf(Term images) {
+  GradientContext& context = *images.context;
+  return context.Op("Slice", {context.ShapeOf(images), context.Ints({1}), context.Ints({2})});
+}
+
 LinearSample LinearSample::At(float position, int64_t size) {
   const float below = std::floor(position);
   const auto clamp = [&](float at) {

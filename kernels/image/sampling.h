@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/gradient.h"
 #include "core/tensor.h"
 
 namespace thaw::impl {
@@ -31,6 +32,9 @@ struct ImageSizes {
 
 // [batch, height, width, channels], for the last three of which `size` and `images` say something.
 PartialShape ResizedShape(int64_t batch, const PartialShape& size, const PartialShape& images);
+
+// The vector [height, width].
+Term HeightAndWidthOf(Term images);
 
 // A position on an axis, between two pixels.
 struct LinearSample {

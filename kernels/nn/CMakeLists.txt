@@ -1,1 +1,1 @@
-thaw_component(nn_ops thaw_core thaw_product_ops thaw_simd)
+thaw_component(nn_ops thaw_core thaw_array_ops thaw_product_ops thaw_simd)

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/op.h"
+#include "kernels/nn/batch_norm_gradient.h"
 #include "kernels/nn/ops.h"
 
 namespace thaw::impl {
@@ -242,7 +243,7 @@ void RegisterBatchNormOps(Registry& registry) {
             ", variance: ", type, ") -> (y: T, batch_mean: ", type, ", batch_variance: ", type,
             ", reserve_space_1: ", type, ", reserve_space_2: ", type, more_outputs, ")"));
     op.Attrs(kCommon).Attrs("exponential_avg_factor: float = 1").Shape(FusedBatchNormShape);
-    op.Kernel<FusedBatchNorm>().ComputeAs("T", WidenHalves);
+    op.Kernel<FusedBatchNorm>().ComputeAs("T", WidenHalves).Gradient(FusedBatchNormGradient);
     return op;
   };
   forward("FusedBatchNorm", 'T', "").Attrs("T: {float}").Attrs(kPlanar);
@@ -255,7 +256,7 @@ void RegisterBatchNormOps(Registry& registry) {
   const auto backward = [&](std::string_view signature) {
     OpBuilder op = registry.Op(signature);
     op.Attrs(kCommon).Shape(FusedBatchNormGradShape);
-    op.Kernel(FusedBatchNormGrad).ComputeAs("T", WidenHalves);
+    op.Kernel(FusedBatchNormGrad).ComputeAs("T", WidenHalves).Gradient(FusedBatchNormGradGradient);
     return op;
   };
   backward(
@@ -282,7 +283,8 @@ void RegisterBatchNormOps(Registry& registry) {
       .Attrs("T: {numbers, quantized}; variance_epsilon: float; scale_after_normalization: bool")
       .Shape(SameAsInput<>)
       .Kernel(GlobalNorm)
-      .ComputeAs("T", GlobalNormType);
+      .ComputeAs("T", GlobalNormType)
+      .Gradient(GlobalNormGradient);
 }
 
 }  // namespace thaw::impl

@@ -192,6 +192,57 @@ Status FilterBackpropShape(ShapeContext& context) {
   return OkStatus();
 }
 
+// A convolution and its two backward ops, with the node's attributes. Each is linear in both its
+// tensors, and has the other two for gradients.
+class ConvolutionTerms {
+ public:
+  explicit ConvolutionTerms(GradientContext& context)
+      : context_(context),
+        op_(context.call().op->name.substr(0, context.call().op->name.find("Backprop"))),
+        version_(op_ == "Conv3D" ? "V2" : "") {}
+
+  Term Output(Term input, Term filter) const {
+    return context_.Op(op_, {input, filter}, context_.attrs());
+  }
+  // In all three ops, the input comes first and the filter second.
+  void SetInputGradient(Term filter, Term of_output) const {
+    context_.Set(
+        0, context_.Op(Cat(op_, "BackpropInput", version_),
+                       {context_.ShapeOf(context_.input(0)), filter, of_output}, context_.attrs()));
+  }
+  void SetFilterGradient(Term input, Term of_output) const {
+    context_.Set(
+        1, context_.Op(Cat(op_, "BackpropFilter", version_),
+                       {input, context_.ShapeOf(context_.input(1)), of_output}, context_.attrs()));
+  }
+
+ private:
+  GradientContext& context_;
+  std::string op_;
+  std::string_view version_;
+};
+
+Status VolumeConvolutionGradient(GradientContext& context) {
+  const ConvolutionTerms convolution(context);
+  convolution.SetInputGradient(context.input(1), context.gradient());
+  convolution.SetFilterGradient(context.input(0), context.gradient());
+  return OkStatus();
+}
+
+Status InputBackpropGradient(GradientContext& context) {
+  const ConvolutionTerms convolution(context);
+  convolution.SetFilterGradient(context.gradient(), context.input(2));
+  context.Set(2, convolution.Output(context.gradient(), context.input(1)));
+  return OkStatus();
+}
+
+Status FilterBackpropGradient(GradientContext& context) {
+  const ConvolutionTerms convolution(context);
+  convolution.SetInputGradient(context.gradient(), context.input(2));
+  context.Set(2, convolution.Output(context.input(0), context.gradient()));
+  return OkStatus();
+}
+
 constexpr std::string_view kPlanarBackpropAttrs =
     "strides: list(int); padding: {'SAME', 'VALID', 'EXPLICIT'}; explicit_paddings: list(int) = [];"
     "data_format: {'NHWC', 'NCHW'} = 'NHWC'; dilations: list(int) = [1, 1, 1, 1]";
@@ -206,9 +257,10 @@ OpBuilder DeclareBackprop(Registry& registry, std::string_view head, Convolution
   op.Attrs(is_volume ? kVolumeAttrs : kPlanarBackpropAttrs);
   if (kind == ConvolutionKind::kPlanar) op.Attrs("use_cudnn_on_gpu: bool = true");
   if constexpr (std::is_same_v<K, FilterBackprop>) {
-    op.Shape(FilterBackpropShape);
+    op.Shape(FilterBackpropShape).Gradient(FilterBackpropGradient);
   } else {
-    op.Shape(is_volume ? InputBackpropShape<3> : InputBackpropShape<2>);
+    op.Shape(is_volume ? InputBackpropShape<3> : InputBackpropShape<2>)
+        .Gradient(InputBackpropGradient);
   }
   op.Kernel<K>(kind).ComputeAs("T", WidenHalves);
   return op;
@@ -225,7 +277,8 @@ void RegisterOtherConvolutionOps(Registry& registry) {
       .Attrs(kVolumeAttrs)
       .Shape(VolumeConvolutionShape)
       .Kernel<VolumeConvolution>()
-      .ComputeAs("T", WidenHalves);
+      .ComputeAs("T", WidenHalves)
+      .Gradient(VolumeConvolutionGradient);
 
   const auto input = [&](std::string_view head, ConvolutionKind kind) {
     return DeclareBackprop<InputBackprop>(registry, Cat(head, ", filter: T"), kind);

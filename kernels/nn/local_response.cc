@@ -92,20 +92,26 @@ Status LocalResponseKernel(KernelContext& context) {
   return OkStatus();
 }
 
+Status LocalResponseGradient(GradientContext& context) {
+  context.Set(0, context.Op("LRNGrad", {context.gradient(), context.input(0), context.output()},
+                            context.attrs()));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterLocalResponseOps(Registry& registry) {
-  for (const char* signature :
-       {"LRN(input: T) -> (output: T)",
-        "LRNGrad(input_grads: T, input_image: T, output_image: T) -> (output: T)"}) {
-    registry.Op(signature)
-        .Attrs(
-            "depth_radius: int = 5; bias: float = 1; alpha: float = 1; beta: float = 0.5;"
-            "T: {halves, float} = float")
+  const auto declare = [&](std::string_view signature) {
+    OpBuilder op = registry.Op(signature);
+    op.Attrs("depth_radius: int = 5; bias: float = 1; alpha: float = 1; beta: float = 0.5")
+        .Attrs("T: {halves, float} = float")
         .Shape(SameAsInput<>)
         .Kernel(LocalResponseKernel)
         .ComputeAs("T", WidenHalves);
-  }
+    return op;
+  };
+  declare("LRN(input: T) -> (output: T)").Gradient(LocalResponseGradient);
+  declare("LRNGrad(input_grads: T, input_image: T, output_image: T) -> (output: T)");
 }
 
 }  // namespace thaw::impl

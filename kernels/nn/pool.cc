@@ -164,6 +164,23 @@ Status PoolShape(ShapeContext& context) {
   return OkStatus();
 }
 
+Status MaxPoolGradient(GradientContext& context) {
+  std::vector<Term> inputs = {context.input(0), context.output(), context.gradient()};
+  for (int i = 1; i < context.num_inputs(); ++i) inputs.push_back(context.input(i));
+  const std::string_view op = context.call().op->name == "MaxPool3D" ? "MaxPool3DGrad"
+                              : context.num_inputs() > 1             ? "MaxPoolGradV2"
+                                                                     : "MaxPoolGrad";
+  context.Set(0, context.Op(op, inputs, context.attrs()));
+  return OkStatus();
+}
+
+Status AveragePoolGradient(GradientContext& context) {
+  context.Set(0,
+              context.Op(context.call().op->name + "Grad",
+                         {context.ShapeOf(context.input(0)), context.gradient()}, context.attrs()));
+  return OkStatus();
+}
+
 }  // namespace
 
 StatusOr<PoolAttrs> PoolAttrs::Parse(const Attrs& attrs) {
@@ -248,6 +265,7 @@ void RegisterPoolOps(Registry& registry) {
   const auto declare = [&](std::string_view signature, PoolKind kind) {
     OpBuilder op = registry.Op(signature);
     op.Shape(PoolShape).Kernel<ForwardPool>(kind).ComputeAs("T", PoolingType);
+    op.Gradient(kind == PoolKind::kMax ? MaxPoolGradient : AveragePoolGradient);
     return op;
   };
   declare("MaxPool(input: T) -> (output: T)", PoolKind::kMax)
@@ -274,7 +292,8 @@ void RegisterPoolOps(Registry& registry) {
       .Attrs(kPool2DWindow)
       .Shape(PoolShape)
       .Kernel<MaxPoolWithArgmax>()
-      .ComputeAs("T", WidenNarrow);
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(MaxPoolGradient);
 }
 
 }  // namespace thaw::impl

@@ -1,6 +1,8 @@
 // The gradients of pooling, with respect to its input.
 #include <cmath>
 
+#include "kernels/array/gather.h"
+#include "kernels/array/gradient_terms.h"
 #include "kernels/nn/ops.h"
 #include "kernels/nn/pool.h"
 #include "kernels/nn/taps.h"
@@ -18,17 +20,6 @@ StatusOr<Tensor> PooledInput(const KernelContext& context, int index, const Pool
   THAW_REQUIRE(pooled.shape() == shape.dims(), "'", context.call().input_arg(index).name,
                "' has shape ", pooled.shape(), ", but pooling ", input_shape, " gives ", shape);
   return attrs.window.ToChannelsLast(pooled, context.pool());
-}
-
-// Calls `body(placed, output_pixel)` for every window. Windows overlap, so an image is one task.
-template <typename Body>
-void ForEachWindowByImage(const Window& window, ThreadPool& pool, const Body& body) {
-  if (window.channels == 0 || window.output_pixels() == 0) return;
-  const int64_t pixels = window.output_pixels();
-  const double cost = static_cast<double>(window.taps()) * pixels * window.channels;
-  pool.ParallelFor(window.batch, cost, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin * pixels; i < end * pixels; ++i) body(PlacedWindow(window, i), i);
-  });
 }
 
 class AveragePoolBackward final : public PoolKernel {
@@ -53,6 +44,12 @@ class AveragePoolBackward final : public PoolKernel {
   }
 };
 
+StatusOr<Tensor> MaximaOfInput(const KernelContext& context, const PoolAttrs& attrs,
+                               const Window& window) {
+  return FindWindowMaxima(attrs.window.ToChannelsLast(context.input(0), context.pool()), window,
+                          context.pool());
+}
+
 // In 2-D, the first maximum of a window takes all of its gradient.
 class MaxPoolBackward final : public PoolKernel {
   Status Pool(KernelContext& context, const PoolAttrs& attrs) const override {
@@ -62,9 +59,7 @@ class MaxPoolBackward final : public PoolKernel {
     THAW_ASSIGN_OR_RETURN(const Tensor grads, PooledInput(context, 2, attrs, shape));
     THAW_REQUIRE(context.input(1).shape() == context.input(2).shape(), "orig_output has shape ",
                  context.input(1).shape(), ", but grad has shape ", context.input(2).shape());
-    THAW_ASSIGN_OR_RETURN(
-        const Tensor maxima,
-        FindWindowMaxima(attrs.window.ToChannelsLast(context.input(0), pool), window, pool));
+    THAW_ASSIGN_OR_RETURN(const Tensor maxima, MaximaOfInput(context, attrs, window));
     Tensor result = Tensor::Zeros(grads.dtype(), window.InputShape());
     THAW_RETURN_IF_ERROR(Dispatch<kComputeReals>(grads.dtype(), [&]<typename T>() {
       const T* grad = grads.data<T>();
@@ -102,6 +97,42 @@ class MaxPool3DBackward final : public PoolKernel {
   }
 };
 
+// Picks from input 2 at the places of the maxima of input 0.
+class MaxPoolBackwardAdjoint final : public PoolKernel {
+  Status Pool(KernelContext& context, const PoolAttrs& attrs) const override {
+    const Shape& shape = context.input(0).shape();
+    ThreadPool& pool = context.pool();
+    THAW_ASSIGN_OR_RETURN(const Window window, attrs.Resolve(shape));
+    THAW_RETURN_IF_ERROR(PooledInput(context, 1, attrs, shape).status());
+    THAW_REQUIRE(context.input(2).shape() == shape, "orig_input has shape ", shape,
+                 ", but grad has shape ", context.input(2).shape());
+    THAW_ASSIGN_OR_RETURN(const Tensor maxima, MaximaOfInput(context, attrs, window));
+    const Tensor grads = attrs.window.ToChannelsLast(context.input(2), pool);
+    THAW_ASSIGN_OR_RETURN(const Tensor picked,
+                          GatherAlongAxis(grads.Reshaped({grads.size()}), maxima, 0, 0, pool));
+    context.SetOutput(0, attrs.window.FromChannelsLast(picked, pool));
+    return OkStatus();
+  }
+};
+
+Status AveragePoolBackwardGradient(GradientContext& context) {
+  const std::string& name = context.call().op->name;
+  context.Set(1,
+              context.Op(name.substr(0, name.find("Grad")), {context.gradient()}, context.attrs()));
+  return OkStatus();
+}
+
+// The ops MaxPoolGrad and MaxPoolGradGrad are linear in input 2, and each other's adjoints.
+template <OpNameLiteral kAdjoint>
+Status MaxPoolBackwardGradient(GradientContext& context) {
+  const Term gradient = context.gradient();
+  const auto alike = [&](int i) { return context.Cast(context.input(i), gradient.dtype()); };
+  std::vector<Term> inputs = {alike(0), alike(1), gradient};
+  for (int i = 3; i < context.num_inputs(); ++i) inputs.push_back(context.input(i));
+  context.Set(2, context.Op(kAdjoint.text, inputs, context.attrs()));
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterPoolBackwardOps(Registry& registry) {
@@ -109,30 +140,44 @@ void RegisterPoolBackwardOps(Registry& registry) {
     OpBuilder op = registry.Op(Cat(name, "(orig_input_shape: int32, grad: T) -> (output: T)"));
     op.Attrs("T: floats").Shape(ShapeSpelledByInput<0>);
     op.Kernel<AveragePoolBackward>().ComputeAs("T", WidenHalves);
+    op.Gradient(AveragePoolBackwardGradient);
     return op;
   };
   average("AvgPoolGrad").Attrs(kPool2DWindow).Attrs(kPool2DLayout);
   average("AvgPool3DGrad").Attrs(kPool3DAttrs);
 
-  const auto max = [&](std::string_view head) {
-    OpBuilder op = registry.Op(Cat(head, " -> (output: T)"));
-    op.Attrs("T: reals = float").Shape(SameAsInput<>);
-    op.Kernel<MaxPoolBackward>().ComputeAs("T", WidenNarrow);
+  // `window` has the inputs, if any, that give the window.
+  const auto max = [&](std::string_view name, std::string_view window = "") {
+    OpBuilder op = registry.Op(
+        Cat(name, "(orig_input: T, orig_output: T, grad: T", window, ") -> (output: T)"));
+    op.Attrs("T: reals = float").ComputeAs("T", WidenNarrow);
+    if (name.find("GradGrad") == std::string_view::npos) {
+      op.Shape(SameAsInput<0>).Kernel<MaxPoolBackward>();
+    } else {
+      op.Shape(SameAsInput<1>).Kernel<MaxPoolBackwardAdjoint>();
+    }
     return op;
   };
-  max("MaxPoolGrad(orig_input: T, orig_output: T, grad: T)")
-      .Attrs(kPool2DWindow)
-      .Attrs(kExplicitPoolPadding)
-      .Attrs("data_format: {'NHWC', 'NCHW'} = 'NHWC'");
-  max("MaxPoolGradV2(orig_input: T, orig_output: T, grad: T, ksize: int32, strides: int32)")
-      .Attrs(kPool2DLayout);
+  const std::string planar =
+      Cat(kPool2DWindow, "; ", kExplicitPoolPadding, "; data_format: {'NHWC', 'NCHW'} = 'NHWC'");
+  constexpr std::string_view kWindowInputs = ", ksize: int32, strides: int32";
+  max("MaxPoolGrad").Attrs(planar).Gradient(MaxPoolBackwardGradient<"MaxPoolGradGrad">);
+  max("MaxPoolGradGrad").Attrs(planar).Gradient(MaxPoolBackwardGradient<"MaxPoolGrad">);
+  max("MaxPoolGradV2", kWindowInputs)
+      .Attrs(kPool2DLayout)
+      .Gradient(MaxPoolBackwardGradient<"MaxPoolGradGradV2">);
+  max("MaxPoolGradGradV2", kWindowInputs)
+      .Attrs(kPool2DLayout)
+      .Gradient(MaxPoolBackwardGradient<"MaxPoolGradV2">);
+  max("MaxPool3DGradGrad").Attrs(kPool3DAttrs).Gradient(MaxPoolBackwardGradient<"MaxPool3DGrad">);
   registry.Op("MaxPool3DGrad(orig_input: TInput, orig_output: TInput, grad: T) -> (output: T)")
       .Attrs("T: {halves, float} = float; TInput: {halves, float} = float")
       .Attrs(kPool3DAttrs)
       .Shape(SameAsInput<>)
       .Kernel<MaxPool3DBackward>()
       .ComputeAs("T", WidenHalves)
-      .ComputeAs("TInput", WidenHalves);
+      .ComputeAs("TInput", WidenHalves)
+      .Gradient(MaxPoolBackwardGradient<"MaxPool3DGradGrad">);
 }
 
 }  // namespace thaw::impl

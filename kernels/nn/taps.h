@@ -68,6 +68,17 @@ class PlacedWindow {
   std::array<TapRange, 3> taps_;
 };
 
+// Calls `body(placed, output_pixel)` for every window. Windows overlap, so an image is one task.
+template <typename Body>
+void ForEachWindowByImage(const Window& window, ThreadPool& pool, const Body& body) {
+  if (window.channels == 0 || window.output_pixels() == 0) return;
+  const int64_t pixels = window.output_pixels();
+  const double cost = static_cast<double>(window.taps()) * pixels * window.channels;
+  pool.ParallelFor(window.batch, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin * pixels; i < end * pixels; ++i) body(PlacedWindow(window, i), i);
+  });
+}
+
 // Some of the channels of a plain tensor.
 struct ChannelRange {
   int64_t first = 0;

@@ -122,6 +122,14 @@ Status TopKShape(ShapeContext& context) {
   return OkStatus();
 }
 
+Status TopKGradient(GradientContext& context) {
+  context.Set(0, context.Op("_Ungather",
+                            {context.gradient(), context.output(1), context.Int(-1),
+                             context.ShapeOf(context.input(0))},
+                            {{"batch_dims", Attr::Int(-1)}}));
+  return OkStatus();
+}
+
 // Ties with the k-th score count as in. A row with a score that is not finite has no ranking.
 bool IsInTopK(std::span<const float> scores, int64_t target, int64_t k) {
   if (target < 0 || target >= std::ssize(scores)) return false;
@@ -158,14 +166,16 @@ void RegisterTopKOps(Registry& registry) {
       .Attrs("k: int >= 0; sorted: bool = true; T: reals")
       .Shape(TopKShape)
       .Kernel(TopK)
-      .ComputeAs("T", WidenNarrow);
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(TopKGradient);
   registry.Op("TopKV2(input: T, k: Tk) -> (values: T, indices: index_type)")
       .Attrs(
           "sorted: bool = true; T: reals; Tk: {int16, indices} = int32;"
           "index_type: {int16, indices} = int32")
       .Shape(TopKShape)
       .Kernel(TopK)
-      .ComputeAs("T", WidenNarrow);
+      .ComputeAs("T", WidenNarrow)
+      .Gradient(TopKGradient);
   registry.Op("InTopK(predictions: float, targets: T) -> (precision: bool)")
       .Attrs("k: int; T: indices = int32")
       .Shape(InTopKShape)

@@ -32,6 +32,10 @@ class NudgedGrid {
     return std::floor(steps - steps_below_zero_ + 0.5F) * step_;
   }
 
+  // A grid of zero alone lets every gradient through.
+  bool IsBelow(float value) const { return step_ != 0 && value < range_.min; }
+  bool IsAbove(float value) const { return step_ != 0 && value > range_.max; }
+
  private:
   RealRange range_ = {0, 0};
   float step_ = 0;
@@ -39,16 +43,49 @@ class NudgedGrid {
   float steps_below_zero_ = 0;
 };
 
-// The ranges repeat along the elements: there is one, or one for each channel.
-Status SnapToGrids(KernelContext& context, std::span<const float> min, std::span<const float> max,
-                   Scaling scaling) {
+// Where an op has its range from.
+enum class RangeSource : uint8_t { kAttrs, kScalars, kChannels };
+
+// The values are input `first`, and any bounds follow them.
+StatusOr<std::vector<RealRange>> ReadRanges(const KernelContext& context, RangeSource source,
+                                            int first) {
+  if (source == RangeSource::kAttrs) {
+    const RealRange range = {context.attrs().Float("min"), context.attrs().Float("max")};
+    THAW_REQUIRE(range.min < range.max, "min ", range.min, " must be below max ", range.max);
+    return std::vector{range};
+  }
+  if (source == RangeSource::kScalars) {
+    THAW_ASSIGN_OR_RETURN(const RealRange range, RangeFromInputs(context, first + 1));
+    return std::vector{range};
+  }
+  const Shape& shape = context.input(first).shape();
+  const Tensor& min = context.input(first + 1);
+  const Tensor& max = context.input(first + 2);
+  THAW_REQUIRE(shape.rank() > 0 && min.shape() == Shape{shape.back()} && max.shape() == min.shape(),
+               "min and max must be vectors as long as the last axis of ", shape,
+               ", but have shapes ", min.shape(), " and ", max.shape());
+  std::vector<RealRange> ranges(min.size());
+  for (int64_t c = 0; c < min.size(); ++c) ranges[c] = {min.data<float>()[c], max.data<float>()[c]};
+  return ranges;
+}
+
+// The grids repeat along the elements: there is one, or one for each channel.
+StatusOr<std::vector<NudgedGrid>> ReadGrids(const KernelContext& context, RangeSource source,
+                                            int first) {
+  THAW_ASSIGN_OR_RETURN(const auto ranges, ReadRanges(context, source, first));
   const int64_t bits = context.attrs().Int("num_bits");
   THAW_REQUIRE(bits >= 2 && bits <= 16, "num_bits must be from 2 to 16, not ", bits);
   std::vector<NudgedGrid> grids;
-  grids.reserve(min.size());
-  for (size_t i = 0; i < min.size(); ++i) {
-    grids.emplace_back(RealRange{min[i], max[i]}, context.attrs());
-  }
+  grids.reserve(ranges.size());
+  for (const RealRange range : ranges) grids.emplace_back(range, context.attrs());
+  return grids;
+}
+
+template <RangeSource kSource>
+Status SnapToGrids(KernelContext& context) {
+  constexpr auto kScaling =
+      kSource == RangeSource::kScalars ? Scaling::kByDivision : Scaling::kByInverse;
+  THAW_ASSIGN_OR_RETURN(const auto grids, ReadGrids(context, kSource, 0));
   const Tensor& input = context.input(0);
   const auto* values = input.data<float>();
   auto* snapped = context.AllocateOrReuse(0, input.shape(), {0}).data<float>();
@@ -57,47 +94,80 @@ Status SnapToGrids(KernelContext& context, std::span<const float> min, std::span
   context.pool().ParallelFor(input.size() / channels, 6 * channels, [&](int64_t row, int64_t end) {
     for (int64_t i = row * channels; i < end * channels; i += channels) {
       for (int64_t c = 0; c < channels; ++c)
-        snapped[i + c] = grids[c].Nearest(values[i + c], scaling);
+        snapped[i + c] = grids[c].Nearest(values[i + c], kScaling);
     }
   });
   return OkStatus();
 }
 
-Status FakeQuantByAttrs(KernelContext& context) {
-  const float min = context.attrs().Float("min");
-  const float max = context.attrs().Float("max");
-  THAW_REQUIRE(min < max, "min ", min, " must be below max ", max);
-  return SnapToGrids(context, {&min, 1}, {&max, 1}, Scaling::kByInverse);
+// Passes over the rounding. The gradient of a value outside the grid goes to the bound it met.
+template <RangeSource kSource>
+Status SnapToGridsBackward(KernelContext& context) {
+  const Shape& shape = context.input(1).shape();
+  THAW_REQUIRE(context.input(0).shape() == shape, "gradients has shape ", context.input(0).shape(),
+               ", but inputs has shape ", shape);
+  THAW_ASSIGN_OR_RETURN(const auto grids, ReadGrids(context, kSource, 1));
+  const int64_t channels = std::ssize(grids);
+  const auto* grads = context.input(0).data<float>();
+  const auto* values = context.input(1).data<float>();
+  const auto passed = context.AllocateOrReuse(0, shape, {0}).values<float>();
+  Tensor bounds = Tensor::Zeros(DType::kDouble, {2, channels});
+  for (int64_t first = 0; first < std::ssize(passed); first += channels) {
+    for (int64_t c = 0, i = first; c < channels; ++c, ++i) {
+      const bool is_below = grids[c].IsBelow(values[i]);
+      const bool is_outside = is_below || grids[c].IsAbove(values[i]);
+      if (is_outside) bounds.data<double>()[is_below ? c : channels + c] += grads[i];
+      passed[i] = is_outside ? 0 : grads[i];
+    }
+  }
+  for (int i = 1; i < context.num_outputs(); ++i) {
+    context.SetOutput(
+        i, Convert(bounds.Row(i - 1), DType::kFloat).Reshaped(context.input(i + 1).shape()));
+  }
+  return OkStatus();
 }
 
-Status FakeQuantByInputs(KernelContext& context) {
-  THAW_ASSIGN_OR_RETURN(const RealRange range, RangeFromInputs(context, 1));
-  return SnapToGrids(context, {&range.min, 1}, {&range.max, 1}, Scaling::kByDivision);
+Status FakeQuantBackwardShape(ShapeContext& context) {
+  for (int i = 0; i < context.num_outputs(); ++i) context.Set(i, context.input(i + 1));
+  return OkStatus();
 }
 
-Status FakeQuantByChannel(KernelContext& context) {
-  const Shape& shape = context.input(0).shape();
-  const Tensor& min = context.input(1);
-  const Tensor& max = context.input(2);
-  THAW_REQUIRE(shape.rank() > 0 && min.shape() == Shape{shape.back()} && max.shape() == min.shape(),
-               "min and max must be vectors as long as the last axis of ", shape,
-               ", but have shapes ", min.shape(), " and ", max.shape());
-  return SnapToGrids(context, min.values<float>(), max.values<float>(), Scaling::kByInverse);
+Status FakeQuantGradient(GradientContext& context) {
+  std::vector<Term> inputs = {context.gradient()};
+  for (int i = 0; i < context.num_inputs(); ++i) inputs.push_back(context.input(i));
+  const std::vector<Term> grads =
+      context.Ops(context.call().op->name + "Gradient", inputs, context.attrs());
+  for (int i = 0; i < context.num_inputs(); ++i) context.Set(i, grads[i]);
+  return OkStatus();
+}
+
+// Declares an op and its backward op.
+template <RangeSource kSource>
+void RegisterFakeQuant(Registry& registry, std::string_view name) {
+  constexpr bool kHasBounds = kSource != RangeSource::kAttrs;
+  const std::string inputs = Cat("inputs: float", kHasBounds ? ", min: float, max: float" : "");
+  const std::string attrs = Cat("num_bits: int = 8; narrow_range: bool = false",
+                                kHasBounds ? "" : "; min: float = -6; max: float = 6");
+  registry.Op(Cat(name, "(", inputs, ") -> (outputs: float)"))
+      .Attrs(attrs)
+      .Shape(SameAsInput<>)
+      .Kernel(SnapToGrids<kSource>)
+      .Gradient(FakeQuantGradient);
+  const std::string_view results =
+      kHasBounds ? "backprops_wrt_input: float, backprop_wrt_min: float, backprop_wrt_max: float"
+                 : "backprops: float";
+  registry.Op(Cat(name, "Gradient(gradients: float, ", inputs, ") -> (", results, ")"))
+      .Attrs(attrs)
+      .Shape(FakeQuantBackwardShape)
+      .Kernel(SnapToGridsBackward<kSource>);
 }
 
 }  // namespace
 
 void RegisterFakeQuantOps(Registry& registry) {
-  const auto declare = [&](std::string_view head, KernelFunction kernel) {
-    OpBuilder op = registry.Op(Cat(head, " -> (outputs: float)"));
-    op.Attrs("num_bits: int = 8; narrow_range: bool = false").Shape(SameAsInput<>).Kernel(kernel);
-    return op;
-  };
-  declare("FakeQuantWithMinMaxArgs(inputs: float)", FakeQuantByAttrs)
-      .Attrs("min: float = -6; max: float = 6");
-  declare("FakeQuantWithMinMaxVars(inputs: float, min: float, max: float)", FakeQuantByInputs);
-  declare("FakeQuantWithMinMaxVarsPerChannel(inputs: float, min: float, max: float)",
-          FakeQuantByChannel);
+  RegisterFakeQuant<RangeSource::kAttrs>(registry, "FakeQuantWithMinMaxArgs");
+  RegisterFakeQuant<RangeSource::kScalars>(registry, "FakeQuantWithMinMaxVars");
+  RegisterFakeQuant<RangeSource::kChannels>(registry, "FakeQuantWithMinMaxVarsPerChannel");
 }
 
 }  // namespace thaw::impl

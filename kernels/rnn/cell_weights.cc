@@ -57,4 +57,25 @@ void CellWeights::Multiply(const Tensor& a, const Tensor& weights, const GemmOut
   }
 }
 
+Status RequireGradientsOnlyOf(const GradientContext& context, std::initializer_list<int> outputs) {
+  const OpCall& call = context.call();
+  std::string allowed;
+  for (const int i : outputs)
+    allowed += Cat(allowed.empty() ? "'" : " and '", call.output_arg(i).name, "'");
+  for (int i = 0; i < context.num_outputs(); ++i) {
+    if (context.has_gradient(i) && std::ranges::count(outputs, i) == 0) {
+      return Unimplemented(call.op->name, " can be differentiated only through ", allowed,
+                           ", but its output '", call.output_arg(i).name, "' is on the path");
+    }
+  }
+  return OkStatus();
+}
+
+void SetLayerGradients(GradientContext& context, Term x, Term hidden, Term gradient, int weights,
+                       int bias) {
+  const Term joined = context.Op("ConcatV2", {x, hidden, context.Int(1)});
+  context.Set(weights, context.Op("MatMul", {joined, gradient}, {{"transpose_a", Attr::Of(true)}}));
+  context.Set(bias, context.Op("BiasAddGrad", {gradient}));
+}
+
 }  // namespace thaw::impl

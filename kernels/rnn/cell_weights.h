@@ -48,6 +48,14 @@ class CellWeights {
   std::shared_ptr<const PackedMatrix> packed_;
 };
 
+// Refuses a gradient for any output but those that the cell's backward op takes one for.
+Status RequireGradientsOnlyOf(const GradientContext& context, std::initializer_list<int> outputs);
+
+// For the layer `[x, hidden] * weights + bias`, whose result has that gradient. `weights` and
+// `bias` say which inputs those are.
+void SetLayerGradients(GradientContext& context, Term x, Term hidden, Term gradient, int weights,
+                       int bias);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_RNN_CELL_WEIGHTS_H_

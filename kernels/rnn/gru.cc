@@ -129,6 +129,22 @@ Status GruBackwardShape(ShapeContext& context) {
   return OkStatus();
 }
 
+Status GruStepGradient(GradientContext& context) {
+  THAW_RETURN_IF_ERROR(RequireGradientsOnlyOf(context, {3}));
+  std::vector<Term> inputs;
+  for (int i = kGruX; i <= kCandidateBias; ++i) inputs.push_back(context.input(i));
+  const Term reset = context.output(0);
+  inputs.insert(inputs.end(), {reset, context.output(1), context.output(2), context.gradient(3)});
+  const std::vector<Term> grads = context.Ops("GRUBlockCellGrad", inputs, {});
+  const Term x = inputs[kGruX];
+  const Term hidden = inputs[kGruHidden];
+  context.Set(kGruX, grads[0]);
+  context.Set(kGruHidden, grads[1]);
+  SetLayerGradients(context, x, reset * hidden, grads[2], kCandidateWeights, kCandidateBias);
+  SetLayerGradients(context, x, hidden, grads[3], kGateWeights, kGateBias);
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterGruOps(Registry& registry) {
@@ -137,7 +153,8 @@ void RegisterGruOps(Registry& registry) {
           "-> (r: T, u: T, c: T, h: T)")
       .Attrs("T: {float}")
       .Shape(SameAsInput<kGruHidden>)
-      .Kernel<GruStep>();
+      .Kernel<GruStep>()
+      .Gradient(GruStepGradient);
   registry
       .Op("GRUBlockCellGrad(x: T, h_prev: T, w_ru: T, w_c: T, b_ru: T, b_c: T, r: T, u: T, c: T,"
           "d_h: T) -> (d_x: T, d_h_prev: T, d_c_bar: T, d_r_bar_u_bar: T)")

@@ -76,6 +76,18 @@ void StepLstmUnits(const LstmCall& call, int64_t first, int64_t count, const flo
   });
 }
 
+StatusOr<std::vector<Term>> BackpropagateLstm(GradientContext& context, std::string_view op,
+                                              int values) {
+  constexpr int kState = 1;
+  constexpr int kHidden = 6;
+  THAW_RETURN_IF_ERROR(RequireGradientsOnlyOf(context, {kState, kHidden}));
+  std::vector<Term> inputs(context.num_inputs());
+  for (int i = 0; i < context.num_inputs(); ++i) inputs[i] = context.input(i);
+  for (int i = 0; i < values; ++i) inputs.push_back(context.output(i));
+  inputs.insert(inputs.end(), {context.gradient(kState), context.gradient(kHidden)});
+  return context.Ops(op, std::move(inputs), context.attrs());
+}
+
 namespace {
 
 class LstmStep final : public LstmKernel {
@@ -108,6 +120,26 @@ class LstmStep final : public LstmKernel {
   CellWeights weights_;
 };
 
+// The backward op stops at the gates, and leaves the product that leads to them.
+Status LstmStepGradient(GradientContext& context) {
+  using enum LstmKernel::Input;
+  THAW_ASSIGN_OR_RETURN(const auto grads,
+                        BackpropagateLstm(context, "LSTMBlockCellGrad", context.num_outputs() - 1));
+  const Term gates = grads[1];
+  const Term x = context.input(kX);
+  const Term hidden = context.input(kOldHidden);
+  const Term joined =
+      context.Op("MatMul", {gates, context.input(kWeights)}, {{"transpose_b", Attr::Of(true)}});
+  const std::vector<Term> halves = context.Ops(
+      "_SplitTo", {joined, context.Int(1), context.ShapeOf(x), context.ShapeOf(hidden)}, {});
+  context.Set(kX, halves[0]);
+  context.Set(kOldState, grads[0]);
+  context.Set(kOldHidden, halves[1]);
+  for (int i = 0; i < 3; ++i) context.Set(kWci + i, grads[2 + i]);
+  SetLayerGradients(context, x, hidden, gates, kWeights, kBias);
+  return OkStatus();
+}
+
 Status LstmShape(ShapeContext& context) {
   const int first = context.call().input_range("x").first;
   const PartialShape& x = context.input(first);
@@ -132,7 +164,8 @@ OpBuilder DeclareLstm(Registry& registry, std::string_view head) {
 void RegisterLstmStepOps(Registry& registry) {
   DeclareLstm(registry, "LSTMBlockCell(")
       .Attrs(kFirstLstmAttrs)
-      .Kernel<LstmStep>(GateOrder::kCandidateThenForget);
+      .Kernel<LstmStep>(GateOrder::kCandidateThenForget)
+      .Gradient(LstmStepGradient);
 }
 
 }  // namespace thaw::impl

@@ -50,6 +50,10 @@ class LstmKernel : public Kernel {
 // A forward op, still without its kernel. `head` is what comes before kLstmInputs.
 OpBuilder DeclareLstm(Registry& registry, std::string_view head);
 
+// The results of the backward op `op` for a forward node. It takes the first `values` outputs.
+StatusOr<std::vector<Term>> BackpropagateLstm(GradientContext& context, std::string_view op,
+                                              int values);
+
 // Makes `hidden` the last output, and allocates the others alike. Elements from `live` on are zero.
 LstmValues<float> SetLstmOutputs(KernelContext& context, Tensor hidden, int64_t live);
 

@@ -191,15 +191,25 @@ class LstmSequence final : public LstmKernel {
   std::shared_ptr<const std::vector<UnitBlock>> blocks_;
 };
 
+Status LstmSequenceGradient(GradientContext& context) {
+  const std::string_view op =
+      context.call().op->name == "BlockLSTM" ? "BlockLSTMGrad" : "BlockLSTMGradV2";
+  THAW_ASSIGN_OR_RETURN(const auto grads, BackpropagateLstm(context, op, context.num_outputs()));
+  for (int i = 0; i < LstmKernel::kInputCount; ++i) context.Set(1 + i, grads[i]);
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterLstmSequenceOps(Registry& registry) {
   DeclareLstm(registry, "BlockLSTM(seq_len_max: int64, ")
       .Attrs(kFirstLstmAttrs)
-      .Kernel<LstmSequence>(GateOrder::kCandidateThenForget);
+      .Kernel<LstmSequence>(GateOrder::kCandidateThenForget)
+      .Gradient(LstmSequenceGradient);
   DeclareLstm(registry, "BlockLSTMV2(seq_len_max: int64, ")
       .Attrs("cell_clip: float = 0")
-      .Kernel<LstmSequence>(GateOrder::kForgetThenCandidate);
+      .Kernel<LstmSequence>(GateOrder::kForgetThenCandidate)
+      .Gradient(LstmSequenceGradient);
 }
 
 }  // namespace thaw::impl
