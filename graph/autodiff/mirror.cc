@@ -169,6 +169,8 @@ Value Mirror::AddForward(const Value& user, std::string_view op, std::vector<Val
 }
 
 Value Mirror::RecallShape(const Value& value) {
+  // What is held has one reader, which takes it.
+  if (value.node->Is("_Hold")) return RecallShape(value.node->inputs[0]);
   if (value.dtype() == DType::kResource)
     return Recall(AddForward(value, "VariableShape", {value}, {}));
   const Node& node = *value.node;

@@ -135,7 +135,9 @@ class Structurer {
     const Value predicate = fork.inputs[1];
     const std::string test = fork.Is("Switch") ? "bool" : fork.attrs().String("test");
     const int choices = fork.num_outputs();
-    auto& candidates = selectors_[{predicate.node->id, predicate.port, test, choices}];
+    Value source = predicate;  // tf.cond tests both its predicate and an Identity of it.
+    while (source.node->Is("Identity")) source = source.node->inputs[0];
+    auto& candidates = selectors_[{source.node->id, source.port, test, choices}];
     for (Node* candidate : candidates) {
       if (candidate->loop == fork.loop && candidate->guard == predicate_guard) return candidate;
     }

@@ -54,7 +54,8 @@ def loop_that_grows(g, x):
 
 
 def unrelated_arms(g, x):
-    arms = [g.op(op, g.op("Switch", x, True)[1]) for op in ("Sin", "Cos")]
+    """Both arms have a value. The one that is not used needs zeros of its own shape."""
+    arms = [g.op("Reshape", g.op(op, g.op("Switch", x, True)[1]), [-1]) for op in ("Sin", "Cos")]
     return g.op("Merge", arms)[0]
 
 

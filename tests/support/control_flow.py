@@ -36,7 +36,9 @@ def while_loop(g, condition, body, initial, outer=None):
 
 def cond(g, predicate, if_true, if_false, x):
     """Each branch is a function of `x`."""
-    other, taken = (g.op("Identity", side) for side in g.op("Switch", x, predicate))
+    pivots = [g.op("Identity", side) for side in g.op("Switch", predicate, predicate)]
+    sides = g.op("Switch", x, g.op("Identity", predicate))
+    other, taken = (g.op("Identity", side, control=[p]) for side, p in zip(sides, pivots))
     return g.op("Merge", [if_false(other), if_true(taken)])[0]
 
 
