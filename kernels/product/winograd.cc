@@ -38,22 +38,22 @@ class TiledConvolution {
     const int64_t positions = std::ssize(matrices_);
     const int64_t inputs = window_.channels;
     const int64_t outputs = output_.row_stride;
-    Tensor transformed(DType::kFloat, {positions, count * inputs + kSkew});
-    Tensor products(DType::kFloat, {positions, count * outputs + kSkew});
+    Tensor transformed(DType::kFloat, {count, positions * inputs + kSkew});
+    Tensor products(DType::kFloat, {count, positions * outputs + kSkew});
     pool.ParallelFor(count, positions * inputs / 4.0, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        ReadTile(first + i, transformed.data<float>() + i * inputs, transformed.dim(1));
+        ReadTile(first + i, transformed.data<float>() + i * transformed.dim(1), inputs);
       }
     });
     pool.ParallelFor(positions, count * inputs * outputs / 32.0, [&](int64_t begin, int64_t end) {
       for (int64_t p = begin; p < end; ++p) {
-        Gemm(MatrixView::Dense(transformed.data<float>() + p * transformed.dim(1), count, inputs),
-             matrices_[p], {products.data<float>() + p * products.dim(1), outputs}, nullptr);
+        Gemm(MatrixView{transformed.data<float>() + p * inputs, count, inputs, transformed.dim(1)},
+             matrices_[p], {products.data<float>() + p * outputs, products.dim(1)}, nullptr);
       }
     });
     pool.ParallelFor(count, positions * outputs / 4.0, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        WriteTile(first + i, products.data<float>() + i * outputs, products.dim(1));
+        WriteTile(first + i, products.data<float>() + i * products.dim(1), outputs);
       }
     });
   }

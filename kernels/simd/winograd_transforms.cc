@@ -67,7 +67,9 @@ void TransformInput(const float* const* pixels, int64_t channels, float* to, int
     for (int x = 0; x < kSpan; ++x) {
       THAW_UNROLLED
       for (int y = 0; y < kSpan; ++y) {
-        line[y] = LoadUpTo(pixels[y * kSpan + x] + channel, channels - channel);
+        const float* from = pixels[y * kSpan + x] + channel;
+        line[y] = LoadUpTo(from, channels - channel);
+        __builtin_prefetch(from + kSize * channels);  // For the next tile.
       }
       TransformInputs(line, columns[x]);
     }
@@ -115,6 +117,7 @@ bool TransformOutput(const float* products, int64_t stride, const OutputTile& sh
       for (int x = 0; x < kSize; ++x) {
         if (x == tile.columns) break;
         const int64_t at = (y * tile.image_width + x) * tile.channels + channel;
+        __builtin_prefetch(tile.first_pixel.data + at + kSize * tile.channels);
         zero_or_nan = hn::Or(zero_or_nan, hn::Sub(row[x], row[x]));
         FloatVec v = hn::Add(row[x], bias);
         if (epilogue.residual != nullptr) v = hn::Add(v, LoadUpTo(epilogue.residual + at, left));
