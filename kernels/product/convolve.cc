@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/product/float_convolution.h"
+#include "kernels/product/float_depthwise.h"
 #include "kernels/product/matrix_product.h"
 #include "kernels/product/patches.h"
 

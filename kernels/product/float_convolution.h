@@ -52,11 +52,6 @@ class ConstantFilter {
   std::unique_ptr<OtherForms> others_;
 };
 
-// `filter` is [height, width, `output_channels`], which are a multiple of the input's.
-void ConvolveFloatsDepthwise(const Tensor& input, const float* filter, int64_t output_channels,
-                             const Window& window, const Epilogue& epilogue, float* output,
-                             ThreadPool& pool);
-
 }  // namespace thaw::impl
 
 #endif  // THAW_KERNELS_PRODUCT_FLOAT_CONVOLUTION_H_

@@ -53,7 +53,8 @@ double CurveAt(const Activation& activation, double x) {
 
 void ActivateInPlace(const Activation& activation, Tensor& tensor) {
   if (tensor.dtype() == DType::kFloat) {
-    return ApplyEpilogue({.activation = activation}, tensor.data<float>(), 1, tensor.size());
+    return ApplyEpilogue({.activation = activation}, tensor.data<float>(), tensor.data<float>(),
+                         tensor.size());
   }
   for (double& x : tensor.values<double>()) {
     x = std::clamp<double>(CurveAt(activation, x), activation.low, activation.high);

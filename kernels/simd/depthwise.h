@@ -1,4 +1,4 @@
-// The inner loop of a float32 depthwise convolution, with the channels last.
+// The inner loops of a float32 depthwise convolution, with the channels last.
 #ifndef THAW_KERNELS_SIMD_DEPTHWISE_H_
 #define THAW_KERNELS_SIMD_DEPTHWISE_H_
 
@@ -29,6 +29,24 @@ struct DepthwiseStrip {
 };
 
 void ConvolveStrip(const DepthwiseStrip& strip);
+
+// One or two whole output rows of the commonest case: 3x3 taps, undilated, at a stride of 1 or 2.
+struct DepthwiseRows {
+  int64_t rows;
+  int64_t stride;
+  int64_t channels;
+  int64_t input_width;
+  int64_t output_width;
+  int64_t pad_before;
+  const float* inputs[5];  // The rows under the taps, with rows of zeros for padding.
+  const float* filter;
+  const float* bias;  // May be null.
+  float low;
+  float high;
+  float* output;
+};
+
+void ConvolveRows(const DepthwiseRows& rows);
 
 }  // namespace thaw::impl
 

@@ -13,7 +13,7 @@
 #include "kernels/simd/vector_math-inl.h"
 
 // A loop over registers: unless it is unrolled, they become an array in memory.
-#define THAW_UNROLLED _Pragma("GCC unroll 8")
+#define THAW_UNROLLED _Pragma("GCC unroll 9")
 
 HWY_BEFORE_NAMESPACE();
 namespace thaw::impl::HWY_NAMESPACE {

@@ -24,8 +24,8 @@ struct Epilogue {
   Activation activation;
 };
 
-// The same as a pass of its own over a dense matrix, which cannot be the residual.
-void ApplyEpilogue(const Epilogue& epilogue, float* data, int64_t rows, int64_t columns);
+// The same as a pass of its own, over one row. `sums` may be `result`.
+void ApplyEpilogue(const Epilogue& epilogue, const float* sums, float* result, int64_t count);
 
 }  // namespace thaw::impl
 

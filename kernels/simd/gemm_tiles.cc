@@ -80,12 +80,18 @@ HWY_INLINE void AddScaledRow(float scale, const float* row, FloatVec (&sums)[kVe
 
 template <int kRows, int kVectors>
 void MultiplyTile(const Tile& tile) {
-  constexpr int kToSecondLevel = 2;
   FloatVec sums[kRows][kVectors];
   ZeroSums(sums);
   const float* a[kRows];
   THAW_UNROLLED
-  for (int r = 0; r < kRows; ++r) a[r] = tile.a_rows[r];
+  for (int r = 0; r < kRows; ++r) {
+    a[r] = tile.a_rows[r];
+    // Where the depth is small, the stores would otherwise wait for their lines.
+    THAW_UNROLLED
+    for (size_t i = 0; i < kVectors * kFloatLanes; i += kAlignment / sizeof(float)) {
+      __builtin_prefetch(tile.c + r * tile.c_stride + i);
+    }
+  }
   const float* b = tile.b;
   const char* prefetch = tile.prefetch;
   int64_t run = 0;
@@ -93,9 +99,9 @@ void MultiplyTile(const Tile& tile) {
     int64_t at = tile.run_offsets[run];
     int64_t left = tile.run_length;
     do {
-      __builtin_prefetch(prefetch, 0, kToSecondLevel);
+      __builtin_prefetch(prefetch);
       if (kVectors * sizeof(FloatVec) > 2 * kAlignment) {
-        __builtin_prefetch(prefetch + kAlignment, 0, kToSecondLevel);
+        __builtin_prefetch(prefetch + kAlignment);
       }
       THAW_UNROLLED
       for (int r = 0; r < kRows; ++r) AddScaledRow(a[r][at], b, sums[r]);
@@ -257,8 +263,8 @@ const TileKernels* TargetTileKernels() {
   return &kKernels;
 }
 
-void FinishInPlace(const Epilogue& epilogue, float* data, int64_t rows, int64_t columns) {
-  FinishRows(epilogue, /*accumulate=*/false, data, columns, data, columns, rows, columns);
+void FinishOneRow(const Epilogue& epilogue, const float* sums, float* result, int64_t count) {
+  FinishRows(epilogue, /*accumulate=*/false, sums, 0, result, 0, 1, count);
 }
 
 }  // namespace
@@ -269,12 +275,12 @@ HWY_AFTER_NAMESPACE();
 namespace thaw::impl {
 
 HWY_EXPORT(TargetTileKernels);
-HWY_EXPORT(FinishInPlace);
+HWY_EXPORT(FinishOneRow);
 
 const TileKernels& BestTileKernels() { return *HWY_DYNAMIC_DISPATCH(TargetTileKernels)(); }
 
-void ApplyEpilogue(const Epilogue& epilogue, float* data, int64_t rows, int64_t columns) {
-  HWY_DYNAMIC_DISPATCH(FinishInPlace)(epilogue, data, rows, columns);
+void ApplyEpilogue(const Epilogue& epilogue, const float* sums, float* result, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(FinishOneRow)(epilogue, sums, result, count);
 }
 
 }  // namespace thaw::impl

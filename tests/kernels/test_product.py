@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.support.graphs import raises, run_op
+from tests.support.graphs import GraphBuilder, raises, run_op
 
 WEIGHTS = pytest.mark.parametrize("constants", [(), [1]], ids=["fed", "constant"])
 
@@ -195,6 +195,14 @@ def test_einsum(dtype, constants, equation, shapes):
     inputs = [numbers(shape, dtype, seed) for seed, shape in enumerate(shapes)]
     got = run_op("Einsum", inputs, equation=equation, constants=constants)
     assert_same(got, np.einsum(equation, *inputs))
+
+
+@pytest.mark.parametrize("equation", ["abc,cde->abde", "abc,dec->bade", "...c,dce->e...d"])
+def test_einsum_with_constant_weights(equation):
+    x, weights = numbers([2, 3, 4]), numbers([4, 4, 4])
+    g = GraphBuilder()
+    y = g.op("Einsum", [g.placeholder("x", np.float32), weights], equation=equation)
+    assert_same(g.session().run(y, {"x:0": x}), np.einsum(equation, x, weights))
 
 
 def test_einsum_can_make_a_diagonal():

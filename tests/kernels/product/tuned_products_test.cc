@@ -203,6 +203,7 @@ TEST(Convolution, MatchesTwin) {
 TEST(Convolution, DepthwiseMatchesTwin) {
   for (const Padding padding : {Padding::kSame, Padding::kValid, Padding::kExplicit}) {
     CheckConvolution({{2, 7, 19, 37}, {3, 3, 1, 37}, 1, 1, padding});
+    CheckConvolution({{2, 10, 9, 21}, {3, 3, 1, 21}, 2, 1, padding});
     CheckConvolution({{1, 9, 30, 16}, {5, 3, 1, 16}, 2, 1, padding});
     CheckConvolution({{1, 9, 15, 3}, {2, 3, 1, 6}, 1, 3, padding});
   }
