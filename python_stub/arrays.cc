@@ -143,6 +143,15 @@ Tensor FeedFromPython(nb::object& value, DType dtype, std::string_view name) {
   return Unwrap(ConvertFeed(std::move(numbers), dtype, name));
 }
 
+Tensor ArrayFromPython(nb::object& value, std::string_view name) {
+  const nb::object array = DenseArray(value, NPY_NOTYPE, name);
+  if (PyArray_ISSTRING(AsArray(array)) || PyArray_ISOBJECT(AsArray(array))) {
+    return StringsFromPython(value, name);
+  }
+  value = array;
+  return NumbersFromPython(value, name);
+}
+
 nb::object ResultToPython(Tensor result, std::string_view name) {
   result = Unwrap(ConvertResult(std::move(result), name));
   if (result.dtype() == DType::kString) return StringsToPython(result, name);

@@ -16,6 +16,9 @@ void ImportNumpy();
 // borrow the memory of `value`, which may first be replaced by an array made from it.
 Tensor FeedFromPython(nb::object& value, DType dtype, std::string_view name);
 
+// Likewise, but in the dtype that NumPy reads it as.
+Tensor ArrayFromPython(nb::object& value, std::string_view name);
+
 // An array that takes over the fetched tensor `name`; for rank 0, a NumPy scalar or bytes.
 nb::object ResultToPython(Tensor result, std::string_view name);
 

@@ -23,6 +23,7 @@ struct PyGraph {
 void BindGraph(nb::module_& module);
 void BindSession(nb::module_& module);
 void BindSchemas(nb::module_& module);
+void BindTraining(nb::module_& module);
 
 // A StatusError reaches Python as a thaw.Error.
 inline void Check(const Status& status) {

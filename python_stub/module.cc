@@ -69,4 +69,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   thaw::impl::BindGraph(module);
   thaw::impl::BindSession(module);
   thaw::impl::BindSchemas(module);
+  thaw::impl::BindTraining(module);
 }

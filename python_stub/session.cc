@@ -1,3 +1,5 @@
+#include "python_stub/session.h"
+
 #include <unordered_map>
 #include <vector>
 
@@ -132,22 +134,13 @@ class PySession {
  public:
   PySession(const PyGraph& graph, nb::handle threads, nb::handle gpus, bool strict_placement,
             bool optimize, nb::handle allowed_paths) {
-    Check(CheckGpuChoice(TextOf(gpus, "gpus")));
-    SessionOptions options{.strict_placement = strict_placement, .optimize = optimize};
-    if (!threads.is_none() && !nb::try_cast(threads, options.threads)) {
-      Check(InvalidArgument("threads must be a small int or None, not ",
-                            MessageText(nb::repr(threads))));
-    }
-    // A str is iterable too, and its "/" would allow everything.
-    if (nb::isinstance<nb::str>(allowed_paths) || !nb::isinstance<nb::iterable>(allowed_paths)) {
-      Check(InvalidArgument("allowed_paths must be a list of paths"));
-    }
-    for (nb::handle path : allowed_paths) {
-      options.allowed_paths.push_back(PathOf(path, "an allowed path"));
-    }
+    SessionOptions options =
+        SessionOptionsFromPython(threads, gpus, strict_placement, optimize, allowed_paths);
     live_ = std::make_shared<LiveSession>(
         Unwrap(WithoutGil([&] { return OpenSession(graph.model, std::move(options)); })));
   }
+  explicit PySession(std::unique_ptr<Session> session)
+      : live_(std::make_shared<LiveSession>(std::move(session))) {}
 
   nb::object Run(nb::handle fetches, nb::handle feed_dict) {
     const auto live = Live();
@@ -224,6 +217,28 @@ class PySession {
 };
 
 }  // namespace
+
+SessionOptions SessionOptionsFromPython(nb::handle threads, nb::handle gpus, bool strict_placement,
+                                        bool optimize, nb::handle allowed_paths) {
+  Check(CheckGpuChoice(TextOf(gpus, "gpus")));
+  SessionOptions options{.strict_placement = strict_placement, .optimize = optimize};
+  if (!threads.is_none() && !nb::try_cast(threads, options.threads)) {
+    Check(InvalidArgument("threads must be a small int or None, not ",
+                          MessageText(nb::repr(threads))));
+  }
+  // A str is iterable too, and its "/" would allow everything.
+  if (nb::isinstance<nb::str>(allowed_paths) || !nb::isinstance<nb::iterable>(allowed_paths)) {
+    Check(InvalidArgument("allowed_paths must be a list of paths"));
+  }
+  for (nb::handle path : allowed_paths) {
+    options.allowed_paths.push_back(PathOf(path, "an allowed path"));
+  }
+  return options;
+}
+
+nb::object SessionToPython(std::unique_ptr<Session> session) {
+  return nb::cast(PySession(std::move(session)));
+}
 
 void BindSession(nb::module_& module) {
   using nb::arg;

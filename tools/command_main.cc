@@ -69,7 +69,8 @@ int RunSubcommand(Subcommand& subcommand) {
 }
 
 int ParseAndRun(int argc, const char* const* argv) {
-  const std::array subcommands = {MakeInspectCommand(), MakeRunCommand(), MakeKernelsCommand()};
+  const std::array subcommands = {MakeInspectCommand(), MakeRunCommand(), MakeTrainCommand(),
+                                  MakeKernelsCommand()};
   CLI::App app("Runs TensorFlow graphs without TensorFlow.", "thaw");
   app.set_version_flag("--version", Cat("thaw ", Version()));
   app.require_subcommand(1);

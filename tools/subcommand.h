@@ -43,6 +43,7 @@ class Subcommand {
 
 std::unique_ptr<Subcommand> MakeInspectCommand();
 std::unique_ptr<Subcommand> MakeRunCommand();
+std::unique_ptr<Subcommand> MakeTrainCommand();
 std::unique_ptr<Subcommand> MakeKernelsCommand();
 
 }  // namespace thaw::impl

@@ -1,1 +1,1 @@
-thaw_component(wiring thaw_kernels thaw_formats thaw_runtime)
+thaw_component(wiring thaw_kernels thaw_formats thaw_runtime thaw_training)

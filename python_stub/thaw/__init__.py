@@ -6,6 +6,17 @@ with thaw.Session(graph) as session:
 """
 
 from thaw._native import Graph, Session, __version__, load
+from thaw._training import TrainingResult, train
 from thaw._types import Error, Signature, TensorInfo
 
-__all__ = ["Error", "Graph", "Session", "Signature", "TensorInfo", "__version__", "load"]
+__all__ = [
+    "Error",
+    "Graph",
+    "Session",
+    "Signature",
+    "TensorInfo",
+    "TrainingResult",
+    "__version__",
+    "load",
+    "train",
+]

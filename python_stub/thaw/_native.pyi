@@ -1,5 +1,5 @@
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, final, overload
 
 from numpy.typing import ArrayLike
@@ -46,6 +46,14 @@ class Session:
     def close(self) -> None: ...
     def __enter__(self) -> Session: ...
     def __exit__(self, *exception: object) -> None: ...
+
+# Behind thaw.train.
+def run_training(
+    graph: Graph,
+    options: dict[str, Any],
+    note: Callable[[str], None] | None,
+    draw: Callable[[str], None] | None,
+) -> tuple[Session, int, list[float], dict[int, float], bytes]: ...
 
 # For the project's own tests and tools; it may change.
 def op_schemas() -> dict[str, dict[str, Any]]: ...

@@ -1,0 +1,131 @@
+#include "runtime/training/batches.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <future>
+
+namespace thaw::impl {
+namespace {
+
+class CutBatches final : public BatchSource {
+ public:
+  CutBatches(NamedTensors arrays, int64_t rows, int64_t batch_size)
+      : arrays_(std::move(arrays)), rows_(rows), batch_size_(batch_size) {}
+
+  int64_t count() const override { return (rows_ - 1) / batch_size_ + 1; }
+  bool ends_short() const override { return count() > 1 && rows_ % batch_size_ != 0; }
+
+  StatusOr<Batch> Get(int64_t index) override {
+    const int64_t first = index * batch_size_;
+    Batch batch{arrays_, std::min(batch_size_, rows_ - first)};
+    for (auto& [name, array] : batch.arrays) {
+      if (array.rank() == 0) continue;
+      Shape shape = array.shape();
+      shape[0] = batch.weight;
+      array = array.View(first * (array.size() / rows_), std::move(shape));
+    }
+    return batch;
+  }
+
+ private:
+  NamedTensors arrays_;
+  int64_t rows_;
+  int64_t batch_size_;
+};
+
+class ListedBatches final : public BatchSource {
+ public:
+  explicit ListedBatches(std::vector<NamedTensors> batches) : batches_(std::move(batches)) {}
+
+  int64_t count() const override { return std::ssize(batches_); }
+  StatusOr<Batch> Get(int64_t index) override { return Batch{batches_[index]}; }
+
+ private:
+  std::vector<NamedTensors> batches_;
+};
+
+// Reads the next file while a step runs, and keeps the first files for later passes.
+class FileBatches final : public BatchSource {
+ public:
+  explicit FileBatches(std::vector<std::string> files)
+      : files_(std::move(files)), kept_(files_.size()) {}
+
+  int64_t count() const override { return std::ssize(files_); }
+  std::string Describe(int64_t index) const override { return files_[index]; }
+
+  StatusOr<Batch> Get(int64_t index) override {
+    THAW_ASSIGN_OR_RETURN(NamedTensors arrays, Read(index));
+    if (const int64_t next = (index + 1) % count(); !kept_[next] && next != ahead_index_) {
+      ahead_ = std::async(std::launch::async, ReadNpz, std::string_view(files_[next]));
+      ahead_index_ = next;
+    }
+    return Batch{std::move(arrays)};
+  }
+
+ private:
+  static constexpr size_t kMostKeptBytes = size_t{1} << 30;
+
+  StatusOr<NamedTensors> Read(int64_t index) {
+    if (const std::optional<NamedTensors>& kept = kept_[index]) return *kept;
+    const bool is_ahead = std::exchange(ahead_index_, -1) == index;
+    THAW_ASSIGN_OR_RETURN(NamedTensors arrays, is_ahead ? ahead_.get() : ReadNpz(files_[index]));
+    for (const auto& [name, array] : arrays) {
+      read_bytes_ += array.bytes();
+      if (array.dtype() != DType::kString) continue;
+      for (const std::string& text : array.values<std::string>()) read_bytes_ += text.size();
+    }
+    if (read_bytes_ <= kMostKeptBytes) kept_[index] = arrays;
+    return arrays;
+  }
+
+  std::vector<std::string> files_;
+  std::vector<std::optional<NamedTensors>> kept_;
+  size_t read_bytes_ = 0;
+  int64_t ahead_index_ = -1;
+  std::future<StatusOr<NamedTensors>> ahead_;  // Last, as it reads `files_` until it is destroyed.
+};
+
+StatusOr<std::unique_ptr<BatchSource>> OpenBatchFolder(const std::string& folder) {
+  std::vector<std::string> files;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    const bool is_hidden = entry.path().filename().string().starts_with('.');
+    if (entry.path().extension() == ".npz" && !is_hidden) files.push_back(entry.path());
+  }
+  if (error) return PermissionDenied("cannot list '", folder, "': ", error.message());
+  if (files.empty()) return NotFound("the folder '", folder, "' has no .npz file");
+  std::ranges::sort(files);
+  return std::make_unique<FileBatches>(std::move(files));
+}
+
+}  // namespace
+
+StatusOr<std::unique_ptr<BatchSource>> CutIntoBatches(NamedTensors arrays,
+                                                      std::optional<int64_t> batch_size) {
+  const auto first =
+      std::ranges::find_if(arrays, [](const auto& array) { return array.second.rank() > 0; });
+  if (!batch_size || first == arrays.end()) return ListBatches({std::move(arrays)});
+  const int64_t rows = first->second.dim(0);
+  for (const auto& [name, array] : arrays) {
+    THAW_REQUIRE(array.rank() == 0 || array.dim(0) == rows, "cannot cut the data into batches: '",
+                 first->first, "' has ", Count(rows, "row"), ", but '", name, "' has ",
+                 array.dim(0));
+  }
+  THAW_REQUIRE(rows > 0, "the data has no rows");
+  return std::make_unique<CutBatches>(std::move(arrays), rows, *batch_size);
+}
+
+StatusOr<std::unique_ptr<BatchSource>> ListBatches(std::vector<NamedTensors> batches) {
+  THAW_REQUIRE(!batches.empty(), "the data has no batch");
+  return std::make_unique<ListedBatches>(std::move(batches));
+}
+
+StatusOr<std::unique_ptr<BatchSource>> OpenBatches(const std::string& path,
+                                                   std::optional<int64_t> batch_size) {
+  std::error_code error;
+  if (std::filesystem::is_directory(path, error)) return OpenBatchFolder(path);
+  THAW_ASSIGN_OR_RETURN(NamedTensors arrays, ReadNpz(path));
+  return CutIntoBatches(std::move(arrays), batch_size);
+}
+
+}  // namespace thaw::impl

@@ -1,0 +1,32 @@
+// What training needs from the layers above it.
+#ifndef THAW_RUNTIME_TRAINING_HOST_H_
+#define THAW_RUNTIME_TRAINING_HOST_H_
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "runtime/session.h"
+
+namespace thaw::impl {
+
+// The person who watches a run.
+struct TrainingConsole {
+  std::function<void(std::string_view line)> note;
+  // Writes to a terminal as it is given. Null where there is none; progress then comes as notes.
+  std::function<void(std::string_view text)> draw;
+  // Asked between steps.
+  std::function<bool()> wants_to_stop;
+};
+
+// The ops, and the rules that hold for every session and every feed.
+struct TrainingHost {
+  std::shared_ptr<const Registry> registry;
+  std::function<StatusOr<std::unique_ptr<Session>>(std::shared_ptr<const SharedModel>)>
+      open_session;
+  StatusOr<Tensor> (*convert_feed)(Tensor value, DType dtype, std::string_view name) = nullptr;
+};
+
+}  // namespace thaw::impl
+
+#endif  // THAW_RUNTIME_TRAINING_HOST_H_

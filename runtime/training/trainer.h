@@ -1,0 +1,74 @@
+// A session that takes steps of training, with all the state that a later run needs.
+#ifndef THAW_RUNTIME_TRAINING_TRAINER_H_
+#define THAW_RUNTIME_TRAINING_TRAINER_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/io/checkpoint.h"
+#include "core/io/npy.h"
+#include "core/variable.h"
+#include "runtime/training/host.h"
+#include "runtime/training/step_graph.h"
+
+namespace thaw::impl {
+
+class Trainer {
+ public:
+  // A batch that is ready to run.
+  struct Feeds {
+    std::shared_ptr<Callable> callable;
+    std::vector<Tensor> values;
+  };
+  enum class Purpose { kStep, kEvaluate };
+
+  // `sample` is any batch; it tells which tensors the data feeds.
+  static StatusOr<Trainer> Create(const Model& model, const TrainingOptions& options,
+                                  const NamedTensors& sample, TrainingHost host);
+
+  const StepGraph& graph() const { return graph_; }
+  int64_t steps_done() const { return steps_done_; }
+
+  // One of these two comes first. The weights start as in `checkpoint`, which may be null.
+  Status Start(const Checkpoint* checkpoint);
+  Status Resume(const Checkpoint& checkpoint);
+  static bool CanResume(const Checkpoint& checkpoint);
+
+  // Changes nothing, so the state is still fit to save after a failure.
+  StatusOr<Feeds> Bind(const NamedTensors& batch, Purpose purpose);
+  // The loss before the update, where one is known.
+  StatusOr<std::optional<double>> Step(Feeds feeds);
+  // The loss. It takes no random numbers away from later steps.
+  StatusOr<double> Evaluate(const Feeds& feeds);
+
+  // Refuses variables that have taken on a NaN or an infinity since the start.
+  Status CheckFinite() const;
+  Status Save(std::string_view prefix);
+
+  std::unique_ptr<Session> TakeSession() && { return std::move(session_); }
+
+ private:
+  using Variables = std::map<std::string, std::shared_ptr<Variable>>;  // By node.
+
+  Status FindVariables();
+  Status Initialize();
+  Request RequestFor(const NamedTensors& batch, Purpose purpose);
+
+  TrainingHost host_;
+  StepGraph graph_;
+  std::unique_ptr<Session> session_;
+  Request step_request_;
+  std::map<std::string, std::string> tensor_of_key_;
+  Variables variables_;
+  Variables slots_;
+  Variables finite_at_start_;
+  int64_t steps_done_ = 0;
+};
+
+}  // namespace thaw::impl
+
+#endif  // THAW_RUNTIME_TRAINING_TRAINER_H_
