@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Shows the digit recogniser, and transcribes a recording with it.
+# Shows the digit recogniser and transcribes a recording with it; then trains one from the start.
+# Arguments go to train.py.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/../.."
 
@@ -11,4 +12,5 @@ show() {
 show build/bin/thaw inspect examples/digits/digits.pb
 show build/bin/thaw run examples/digits/digits.pb \
   --feed wav=@examples/digits/spoken.wav --fetch transcript --fetch digits
-printf '\nThe recording, like all that the model was trained on, is synthetic speech.\n'
+show "${PYTHON:-.venv/bin/python}" examples/digits/train.py "$@"
+printf '\nThe recording, like all that the models were trained on, is synthetic speech.\n'

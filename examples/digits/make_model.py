@@ -7,21 +7,17 @@ Writes digits.pb and spoken.wav beside this file, in about two minutes on one co
 """
 
 import random
-import subprocess
-import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from speech import WORDS, speak, speak_many
+
 Tensor = Any
 
-WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
-ACCENTS = ["en-us", "en-gb", "en-gb-scotland", "en-gb-x-rp", "en-029"]
-VOICES = ["m1", "m2", "m3", "m4", "m7", "f1", "f2", "f3", "f4"]
 COEFFICIENTS = 20
 CONTEXT = 9  # Frames of 20 ms that the first layer sees at once.
 FRAME_STEP = 2
@@ -30,26 +26,6 @@ TRAINING_UTTERANCES = 2400
 TEST_UTTERANCES = 200
 BATCH = 24
 STEPS = 3000
-
-
-@dataclass
-class Utterance:
-    digits: list[int]
-    wav: bytes
-
-
-def speak(digits: list[int], rng: random.Random) -> Utterance:
-    text = " ".join(WORDS[digit] + rng.choice(["", "", "", ","]) for digit in digits)
-    voice = f"{rng.choice(ACCENTS)}+{rng.choice(VOICES)}"
-    speed, pitch, volume = rng.randint(130, 200), rng.randint(25, 75), rng.randint(50, 130)
-    with tempfile.NamedTemporaryFile(suffix=".wav") as file:
-        style = ["-v", voice, "-s", str(speed), "-p", str(pitch), "-a", str(volume)]
-        subprocess.run(["espeak-ng", *style, "-w", file.name, text], check=True)
-        return Utterance(digits, Path(file.name).read_bytes())
-
-
-def speak_many(count: int, rng: random.Random) -> list[Utterance]:
-    return [speak(rng.choices(range(10), k=rng.randint(1, 6)), rng) for _ in range(count)]
 
 
 def mfcc_of(wav: Tensor) -> Tensor:
@@ -88,7 +64,9 @@ def lstm(x: Tensor) -> Tensor:
     )[6]
 
 
-def logits_of(features: Tensor, spread: np.ndarray, mean: np.ndarray) -> Tensor:
+def logits_of(
+    features: Tensor, spread: np.ndarray, mean: np.ndarray, recurrent: Callable[[Tensor], Tensor]
+) -> Tensor:
     """From [batch, frames, COEFFICIENTS] to [frames / FRAME_STEP, batch, words + blank]."""
     with tf.variable_scope("model", reuse=tf.AUTO_REUSE):
         x = layer(
@@ -100,7 +78,7 @@ def logits_of(features: Tensor, spread: np.ndarray, mean: np.ndarray) -> Tensor:
         x = tf.transpose(clipped_relu(x), [1, 0, 2])
         frames, batch = tf.shape(x)[0], tf.shape(x)[1]
         x = clipped_relu(layer("before", tf.reshape(x, [-1, UNITS]), [UNITS, UNITS], tf.matmul))
-        x = tf.reshape(lstm(tf.reshape(x, [frames, batch, UNITS])), [-1, UNITS])
+        x = tf.reshape(recurrent(tf.reshape(x, [frames, batch, UNITS])), [-1, UNITS])
         x = clipped_relu(layer("after", x, [UNITS, UNITS], tf.matmul))
         x = layer("output", x, [UNITS, len(WORDS) + 1], tf.matmul)
         return tf.reshape(x, [frames, batch, len(WORDS) + 1])
@@ -160,7 +138,7 @@ def main() -> None:
         frames = np.concatenate([x for x, _ in examples])
 
         def model(features: Tensor) -> Tensor:
-            return logits_of(features, frames.std(0), frames.mean(0))
+            return logits_of(features, frames.std(0), frames.mean(0), lstm)
 
         add_decoder(model(mfcc))
         train(session, examples, model, rng)
