@@ -187,8 +187,8 @@ class EinsumKernel final : public Kernel {
   }
 
   Status Run(KernelContext& context) const override {
-    std::vector<Shape> shapes;
-    for (int i = 0; i < context.num_inputs(); ++i) shapes.push_back(context.input(i).shape());
+    std::vector<Shape> shapes(context.num_inputs());
+    for (int i = 0; i < context.num_inputs(); ++i) shapes[i] = context.input(i).shape();
     THAW_ASSIGN_OR_RETURN(const EinsumAxes axes, equation_.Bind(shapes));
     LabelledTensor result = {context.input(0), axes.inputs[0]};
     if (context.num_inputs() == 1) {

@@ -11,7 +11,7 @@ namespace {
 Tensor RepeatChannels(const Tensor& input, int64_t times) {
   if (times == 1) return input;
   Tensor repeated(DType::kFloat, {input.size(), times});
-  float* to = repeated.data<float>();
+  auto* to = repeated.data<float>();
   for (const float value : input.values<float>()) to = std::fill_n(to, times, value);
   return repeated;
 }

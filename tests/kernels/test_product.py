@@ -24,7 +24,9 @@ def assert_same(got, want):
 
 
 @WEIGHTS
-@pytest.mark.parametrize("dtype", "f2 f4 f8 i4 i8 u1 u2 u4 u8 c8 c16".split())
+@pytest.mark.parametrize(
+    "dtype", ["f2", "f4", "f8", "i4", "i8", "u1", "u2", "u4", "u8", "c8", "c16"]
+)
 @pytest.mark.parametrize("flip_a, flip_b", [(False, False), (True, False), (False, True)])
 def test_matmul(constants, dtype, flip_a, flip_b):
     a, b = numbers([3, 5], dtype), numbers([5, 4], dtype)
