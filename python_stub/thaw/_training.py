@@ -34,12 +34,12 @@ class TrainingResult:
     """The prefix of the last checkpoint."""
 
 
-def _plain_data(data: _Data | None) -> Any:
+def _plain_data(data: object) -> Any:
     """None, a path, a dict, or a list of dicts."""
-    if data is None or isinstance(data, (str, os.PathLike)):
-        return data
     if isinstance(data, Mapping):
         return dict(data)
+    if data is None or isinstance(data, str | os.PathLike):
+        return data
     # An iterator might never end, and could not be resumed.
     if isinstance(data, Sequence) and all(isinstance(batch, Mapping) for batch in data):
         return [dict(batch) for batch in data]
