@@ -29,8 +29,8 @@ StatusOr<std::vector<DType>> TypesOf(const GraphDef& source, const Registry& reg
   std::vector<DType> types;
   for (Node* fetch : graph.fetches) {
     types.push_back(fetch->output().dtype());
-    THAW_REQUIRE(types.back() != DType::kInvalid, "the dtype of '", fetch->name(),
-                 "' is not known");
+    const Node& source = *fetch->inputs[0].node;
+    if (types.back() == DType::kInvalid) return WithContext(source.defect, Describe(source));
   }
   return types;
 }

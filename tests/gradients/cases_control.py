@@ -82,7 +82,7 @@ def swapping_while(g, a, b):
 
 
 CASES = [
-    *(Case(op, normal(3)) for op in ("Identity", "Snapshot", "GuaranteeConst")),
+    *(Case(op, normal(3)) for op in ("Identity", "Snapshot", "GuaranteeConst", "RefIdentity")),
     Case("IdentityN", [normal(3), normal(2)]),
     Case("PlaceholderWithDefault", normal(3), shape=[3]),
     *(Case.of_graph(["Enter"], recurrence(n), normal(3), normal(3)) for n in (0, 1, 4)),

@@ -121,6 +121,8 @@ def test_every_op_without_a_gradient_is_listed():
     with raises("NOT_FOUND", r"Mfcc, at node 'features'.*Mystery, at node 'mystery'.*unknown op"):
         graph.gradients(y, x)
     assert repr(graph) == before
+    with raises("NOT_FOUND", r"node 'mystery' \(Mystery\): unknown op"):
+        graph.gradients("mystery:0", x)
 
 
 def test_second_gradient_of_a_loop_is_refused():

@@ -104,4 +104,5 @@ def test_gradient(case):
 
 def test_every_gradient_has_a_case():
     registered = {op for op, schema in schemas().items() if schema["has_gradient"]}
+    registered.remove("PreventGradient")  # Its gradient is an error.
     assert sorted(registered - {op for case in CASES for op in case.ops}) == []
