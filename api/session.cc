@@ -2,6 +2,7 @@
 #include "api/internal/exchange.h"
 #include "api/internal/open.h"
 #include "api/internal/signatures.h"
+#include "runtime/conversion/convert.h"
 #include "runtime/restore.h"
 #include "runtime/save.h"
 
@@ -115,6 +116,13 @@ void Session::Restore(const std::string& checkpoint) {
 
 void Session::Save(const std::string& prefix) {
   ThrowIfError(impl::SaveCheckpoint(*impl_->session, prefix));
+}
+
+std::vector<std::string> Session::Restore(const std::string& checkpoint,
+                                          const std::vector<std::string>& rules) {
+  impl::ConversionRules parsed;
+  for (const std::string& text : rules) ThrowIfError(parsed.Add(text));
+  return ValueOrThrow(impl::RestoreConverted(*impl_->session, checkpoint, parsed));
 }
 
 void Session::Initialize() { ThrowIfError(impl::RunInitializers(*impl_->session)); }

@@ -8,11 +8,25 @@
 #include "api/internal/signatures.h"
 #include "python_stub/arrays.h"
 #include "python_stub/bindings.h"
+#include "runtime/conversion/convert.h"
 #include "runtime/restore.h"
 #include "runtime/save.h"
 
 namespace thaw::impl {
 namespace {
+
+// A list of rules, or the path of a file of them.
+ConversionRules RulesFromPython(nb::handle given) {
+  ConversionRules rules;
+  if (nb::isinstance<nb::list>(given) || nb::isinstance<nb::tuple>(given)) {
+    for (nb::handle rule : given) Check(rules.Add(TextOf(rule, "a rule")));
+  } else {
+    constexpr std::string_view kWhat = "rules must be a list of them or a file's path";
+    const Status read = rules.AddFile(PathOf(given, kWhat));
+    Check(absl::IsNotFound(read) ? WithContext(read, kWhat) : read);
+  }
+  return rules;
+}
 
 // So that a usual call allocates none of its lists.
 template <typename T>
@@ -179,10 +193,18 @@ class PySession {
     return outputs;
   }
 
-  void Restore(nb::handle checkpoint) {
+  void Restore(nb::handle checkpoint, nb::handle rules) {
     const auto live = Live();
     const std::string path = PathOf(checkpoint, "the checkpoint's path");
-    Check(WithoutGil([&] { return RestoreCheckpoint(live->session(), path); }));
+    if (rules.is_none()) {
+      return Check(WithoutGil([&] { return RestoreCheckpoint(live->session(), path); }));
+    }
+    const ConversionRules parsed = RulesFromPython(rules);
+    for (const std::string& warning :
+         Unwrap(WithoutGil([&] { return RestoreConverted(live->session(), path, parsed); }))) {
+      if (PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", warning.c_str()) < 0)
+        throw nb::python_error();
+    }
   }
 
   void Save(nb::handle prefix) {
@@ -255,8 +277,11 @@ void BindSession(nb::module_& module) {
            "same structure, with a value for each tensor ('y:0') and None for each op ('y').")
       .def("run_signature", &PySession::RunSignature, arg("key"), arg("inputs") = nb::none(),
            "Runs one of `graph.signatures`. Inputs and outputs go by the signature's own keys.")
-      .def("restore", &PySession::Restore, arg("checkpoint"),
-           "Sets the variables from a checkpoint: its prefix, one of its files or its folder.")
+      .def("restore", &PySession::Restore, arg("checkpoint"), nb::kw_only(),
+           arg("rules") = nb::none(),
+           "Sets the variables from a checkpoint: its prefix, one of its files or its folder.\n"
+           "With `rules`, a list that may be empty or a file's path, it converts the checkpoint\n"
+           "for this graph, and warns of what it assumes.")
       .def("save", &PySession::Save, arg("prefix"),
            "Writes the variables to a checkpoint, and names it as the latest of its folder.")
       .def("initialize", &PySession::Initialize,

@@ -70,7 +70,13 @@ Status RestoreVariables(Session& session, const SaverLayout& saver, const Checkp
 Status RestoreFromPath(Session& session, const SaverLayout& saver, std::string_view path) {
   THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(path));
   const Status status = RestoreVariables(session, saver, checkpoint);
-  return status.ok() ? status : WithContext(status, checkpoint.path());
+  if (!absl::IsNotFound(status) && !absl::IsInvalidArgument(status)) {
+    return status.ok() ? status : WithContext(status, checkpoint.path());
+  }
+  return {status.code(),
+          Cat(checkpoint.path(), ": ", MessageOf(status),
+              "\n'thaw checkpoint diff' shows all the differences. 'thaw checkpoint convert' mends "
+              "changed names and packings, and so does restoring with rules.")};
 }
 
 Status RestoreSavedModel(Session& session) {

@@ -81,6 +81,7 @@ class SaverReader {
   }
 
   void Visit(const SaverScope& scope, const NodeDef& node) {
+    if (node.op == "RestoreV2" && node.attrs.Has("dtypes")) AddKeys(scope, node);
     if (IsAssignNode(node)) {
       const NodeDef* target = TraceInput(&scope, &node, 0).node;
       if (target != nullptr && target->op == "Const") return;  // A variable that was frozen.
@@ -104,6 +105,14 @@ class SaverReader {
   const std::map<std::string, Tensor>& constants() const { return constants_; }
 
  private:
+  void AddKeys(const SaverScope& scope, const NodeDef& restore) {
+    const std::vector<DType>& dtypes = restore.attrs.Types("dtypes");
+    for (int port = 0; port < dtypes.size(); ++port) {
+      if (const auto key = StringFor({&scope, &restore, port}, 1))
+        layout_.keys[*key] = dtypes[port];
+    }
+  }
+
   void AddConstants(const SaverScope& scope, const NodeDef& save) {
     constexpr size_t kFirstTensor = 3;
     for (size_t i = kFirstTensor; i < save.inputs.size() && save.inputs[i][0] != '^'; ++i) {

@@ -21,6 +21,7 @@ struct SaverLayout {
   bool empty() const { return bindings.empty() && !does_more; }
 
   std::vector<Binding> bindings;
+  std::map<std::string, DType> keys;  // All that it reads, bound or not.
   // The op also fills a table, or computes a variable's value, so it has to be run.
   bool does_more = false;
 };

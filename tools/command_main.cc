@@ -33,6 +33,27 @@ void AddFlag(CLI::App& app, const Flag& flag) {
   }
 }
 
+using SubcommandsByParser = std::map<const CLI::App*, Subcommand*>;
+
+void AddSubcommand(CLI::App& parent, Subcommand& subcommand, SubcommandsByParser& parsers) {
+  CLI::App& parser = *parent.add_subcommand(subcommand.name(), subcommand.help());
+  parsers[&parser] = &subcommand;
+  for (const Flag& flag : subcommand.Flags()) AddFlag(parser, flag);
+  for (Subcommand* child : subcommand.Children()) {
+    parser.require_subcommand(1);
+    AddSubcommand(parser, *child, parsers);
+  }
+}
+
+const CLI::App& Innermost(const CLI::App& app) {
+  return app.get_subcommands().empty() ? app : Innermost(*app.get_subcommands().front());
+}
+
+// "thaw checkpoint list"
+std::string FullName(const CLI::App& app) {
+  return (app.get_parent() ? FullName(*app.get_parent()) + " " : "") + app.get_name();
+}
+
 // For the first word that was not understood, the subcommands or flags that are near it.
 std::string ExplainStrayWord(const CLI::App& app, const std::string& word) {
   std::vector<std::string> names;
@@ -40,23 +61,24 @@ std::string ExplainStrayWord(const CLI::App& app, const std::string& word) {
     names.push_back(subcommand->get_name());
   for (const CLI::Option* option : app.get_options()) names.push_back(option->get_name());
   const std::vector<std::string_view> known(names.begin(), names.end());
-  const char* noun = word.starts_with('-') ? "flag" : app.get_parent() ? "argument" : "command";
+  const bool is_leaf = app.get_subcommands({}).empty();
+  const char* noun = word.starts_with('-') ? "flag" : is_leaf ? "argument" : "command";
   return Cat("unexpected ", noun, " '", word, "'.",
              DidYouMean(word.substr(0, word.find('=')), known));
 }
 
 int ReportWrongCall(const CLI::App& app, const CLI::ParseError& error) {
-  const CLI::App& last = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+  const CLI::App& last = Innermost(app);
   const std::vector<std::string> stray = app.remaining(/*recurse=*/true);
   PrintNote("error: " + (stray.empty() ? error.what() : ExplainStrayWord(last, stray.front())));
-  PrintNote(Cat("see 'thaw ", &last == &app ? "" : last.get_name() + " ", "--help'"));
+  PrintNote(Cat("see '", FullName(last), " --help'"));
   return kExitWrongCall;
 }
 
-int RunSubcommand(Subcommand& subcommand) {
+int RunSubcommand(Subcommand& subcommand, const CLI::App& parser) {
   if (const Status call = subcommand.CheckFlags(); !call.ok()) {
     PrintNote(Cat("error: ", MessageOf(call)));
-    PrintNote(Cat("see 'thaw ", subcommand.name(), " --help'"));
+    PrintNote(Cat("see '", FullName(parser), " --help'"));
     return kExitWrongCall;
   }
   Status status = Catching([&] { return subcommand.Run(); });
@@ -70,15 +92,13 @@ int RunSubcommand(Subcommand& subcommand) {
 
 int ParseAndRun(int argc, const char* const* argv) {
   const std::array subcommands = {MakeInspectCommand(), MakeRunCommand(), MakeTrainCommand(),
-                                  MakeKernelsCommand()};
+                                  MakeCheckpointCommand(), MakeKernelsCommand()};
   CLI::App app("Runs TensorFlow graphs without TensorFlow.", "thaw");
   app.set_version_flag("--version", Cat("thaw ", Version()));
   app.require_subcommand(1);
   app.get_formatter()->column_width(28);
-  for (const auto& subcommand : subcommands) {
-    CLI::App* parser = app.add_subcommand(subcommand->name(), subcommand->help());
-    for (const Flag& flag : subcommand->Flags()) AddFlag(*parser, flag);
-  }
+  SubcommandsByParser parsers;
+  for (const auto& subcommand : subcommands) AddSubcommand(app, *subcommand, parsers);
   if (argc <= 1) {
     std::fputs(app.help().c_str(), stderr);
     return kExitWrongCall;
@@ -90,10 +110,8 @@ int ParseAndRun(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     return ReportWrongCall(app, error);
   }
-  for (const auto& subcommand : subcommands) {
-    if (app.got_subcommand(subcommand->name())) return RunSubcommand(*subcommand);
-  }
-  return kExitWrongCall;
+  const CLI::App& chosen = Innermost(app);
+  return RunSubcommand(*parsers.at(&chosen), chosen);
 }
 
 }  // namespace

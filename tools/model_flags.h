@@ -16,6 +16,7 @@ class ModelFlags {
  public:
   void AddTo(std::vector<Flag>& flags);
   StatusOr<std::shared_ptr<const Model>> Load() const;
+  const std::string& path() const { return path_; }
 
  private:
   std::string path_;

@@ -7,6 +7,7 @@
 #include "core/io/npy.h"
 #include "graph/shape_inference.h"
 #include "runtime/restore.h"
+#include "tools/conversion_flags.h"
 #include "tools/feed_value.h"
 #include "tools/model_flags.h"
 #include "tools/print_tensor.h"
@@ -69,13 +70,15 @@ class RunCommand : public Subcommand {
         {"--fetch", &fetches_, "TENSOR", "Default: the signature's outputs, or the likely outputs"},
         {"--target", &targets_, "OP", "Run this node for its effects"},
         {"--signature", &signature_key_, "KEY", "Default: serving_default, or the only one"},
-        {"--checkpoint", &checkpoint_, "PATH", "Restore the variables from there"},
         {"--out", &out_, "FILE.npz", "Save the results; a single one may go to FILE.npy"},
     };
     model_.AddTo(flags);
+    restore_.AddTo(flags);
     session_.AddTo(flags);
     return flags;
   }
+
+  Status CheckFlags() const override { return restore_.Check(); }
 
   Status Run() override {
     THAW_ASSIGN_OR_RETURN(const auto model, model_.Load());
@@ -91,7 +94,7 @@ class RunCommand : public Subcommand {
     THAW_ASSIGN_OR_RETURN(const auto feeds,
                           ReadGivenFeeds(job, *session, Session::FeedTypes(**callable)));
 
-    if (!checkpoint_.empty()) THAW_RETURN_IF_ERROR(RestoreCheckpoint(*session, checkpoint_));
+    THAW_RETURN_IF_ERROR(restore_.Restore(*session));
     // An initialiser that fails matters only if this run needs what it was to set.
     const Status initialized = Initialize(*session, job.request);
     std::vector<Tensor> results;
@@ -166,7 +169,7 @@ class RunCommand : public Subcommand {
     if (!session.model().checkpoint.empty()) return OkStatus();  // A SavedModel has done so.
     THAW_RETURN_IF_ERROR(RunInitializers(session, request));
     THAW_ASSIGN_OR_RETURN(const WeightSize variables, SizeOfVariables(session.model()));
-    if (checkpoint_.empty() && variables.tensors > 0) {
+    if (!restore_.has_checkpoint() && variables.tensors > 0) {
       PrintNote("no --checkpoint, so the variables have their initial values");
     }
     return OkStatus();
@@ -192,7 +195,7 @@ class RunCommand : public Subcommand {
   std::vector<std::string> fetches_;
   std::vector<std::string> targets_;
   std::string signature_key_;
-  std::string checkpoint_;
+  RestoreFlags restore_;
   std::string out_;
 };
 

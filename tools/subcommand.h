@@ -35,6 +35,8 @@ class Subcommand {
   virtual std::string help() const = 0;
   // They point into this object.
   virtual std::vector<Flag> Flags() = 0;
+  // Where there are any, one of them must follow, and runs instead.
+  virtual std::vector<Subcommand*> Children() { return {}; }
   // Looks at the flags together. An error makes the call a wrong one.
   virtual Status CheckFlags() const { return OkStatus(); }
   // An error gives exit status 1.
@@ -44,6 +46,7 @@ class Subcommand {
 std::unique_ptr<Subcommand> MakeInspectCommand();
 std::unique_ptr<Subcommand> MakeRunCommand();
 std::unique_ptr<Subcommand> MakeTrainCommand();
+std::unique_ptr<Subcommand> MakeCheckpointCommand();
 std::unique_ptr<Subcommand> MakeKernelsCommand();
 
 }  // namespace thaw::impl

@@ -104,6 +104,17 @@ StatusOr<Checkpoint> Checkpoint::FromMemory(std::vector<std::string> files) {
   return checkpoint;
 }
 
+Checkpoint Checkpoint::FromTensors(const std::map<std::string, Tensor>& tensors) {
+  Checkpoint checkpoint;
+  for (const auto& [key, tensor] : tensors) {
+    // A copy, as two variables may get one tensor, and be updated in place.
+    const Piece whole{TensorSlice::Whole(tensor.shape()),
+                      [value = tensor] { return value.Clone(); }};
+    checkpoint.entries_[key] = {tensor.dtype(), tensor.shape(), {whole}};
+  }
+  return checkpoint;
+}
+
 const Checkpoint::Entry* Checkpoint::Find(std::string_view key) const {
   const auto found = entries_.find(key);
   return found == entries_.end() ? nullptr : &found->second;

@@ -36,6 +36,7 @@ class Checkpoint {
   static StatusOr<Checkpoint> Open(std::string_view path, const FileAccess* access = nullptr);
   // The contents of the files: for V2 the index and then the data shards in order.
   static StatusOr<Checkpoint> FromMemory(std::vector<std::string> files);
+  static Checkpoint FromTensors(const std::map<std::string, Tensor>& tensors);
 
   // What a saver's restore op takes. Empty for a checkpoint from memory.
   const std::string& path() const { return path_; }

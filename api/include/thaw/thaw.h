@@ -232,6 +232,10 @@ class THAW_EXPORT Session {
 
   // Sets the variables from a checkpoint: its prefix, one of its files or its folder.
   void Restore(const std::string& checkpoint);
+  // Converts the checkpoint for this graph on the way, as `thaw checkpoint convert` does. Each
+  // of `rules`, which may be none, has one or more lines. Returns what was assumed or left unused.
+  std::vector<std::string> Restore(const std::string& checkpoint,
+                                   const std::vector<std::string>& rules);
   // Writes the variables to a checkpoint, and names it as the latest of its folder.
   void Save(const std::string& prefix);
   // Runs the graph's initialisers for the variables that have no value, and for tables.
