@@ -130,9 +130,9 @@ Status AdjustContrastGradient(GradientContext& context) {
 
 Color<Dual> ToHsvIgnoringAmount(const Color<Dual>& rgb, Dual /*amount*/) { return RgbToHsv(rgb); }
 
-// The gradients of the op that the attribute names, by its images and by its amount.
+// The gradients of the op that `change` names, by its images and by its amount.
 Status RecolorBackward(KernelContext& context) {
-  const std::string& op = context.attrs().String("op");
+  const std::string& op = context.attrs().String("change");
   const auto recolor = op == "RGBToHSV"    ? ToHsvIgnoringAmount
                        : op == "AdjustHue" ? TurnHue<Dual>
                                            : ScaleSaturation<Dual>;
@@ -168,7 +168,7 @@ Status RecolorGradient(GradientContext& context) {
       context.num_inputs() > 1 ? context.input(1) : context.Number(0, DType::kFloat);
   const std::vector<Term> grads =
       context.Ops("_RecolorGrad", {context.input(0), amount, context.gradient()},
-                  {{"op", Attr::String(context.call().op->name)}});
+                  {{"change", Attr::String(context.call().op->name)}});
   for (int i = 0; i < context.num_inputs(); ++i) context.Set(i, grads[i]);
   return OkStatus();
 }
@@ -198,7 +198,7 @@ void RegisterImageColorOps(Registry& registry) {
         AdjustContrast, AdjustContrastGradient);
   registry
       .Op("_RecolorGrad(images: T, amount: float, grads: T) -> (by_images: T, by_amount: float)")
-      .Attrs("T: floats; op: {'RGBToHSV', 'AdjustHue', 'AdjustSaturation'}")
+      .Attrs("T: floats; change: {'RGBToHSV', 'AdjustHue', 'AdjustSaturation'}")
       .Shape(RecolorBackwardShape)
       .Kernel(RecolorBackward);
 }
