@@ -18,6 +18,8 @@ bool IsSumNode(const NodeDef& node) {
   return node.op == "Add" || node.op == "AddV2" || node.op == "BiasAdd";
 }
 
+bool IsMulNode(const NodeDef& node) { return node.op == "Mul"; }
+
 std::optional<LstmFacts> FusedLstmFacts(const Dataflow::Use& use) {
   const NodeDef& node = *use.node;
   if (node.op == "NativeLstm2" && use.input == 1) return LstmFacts{"cifo"};
@@ -49,22 +51,21 @@ GateTrail FollowGate(const Dataflow& flow, const NodeDef& node, int port, bool m
   return {};
 }
 
-// The node that takes both `a` and `b`, where there is one.
-const NodeDef* MeetingOf(const Dataflow& flow, const NodeDef& a, const NodeDef& b) {
+// Whether a node of some kind takes both `a` and `b`.
+bool MeetIn(const Dataflow& flow, const NodeDef& a, const NodeDef& b,
+            bool (*is_kind)(const NodeDef&)) {
   const std::vector<Dataflow::Use> others = flow.UsesOf(b);
-  for (const Dataflow::Use& use : flow.UsesOf(a)) {
-    if (std::ranges::count(others, use.node, &Dataflow::Use::node) > 0) return use.node;
-  }
-  return nullptr;
+  return std::ranges::any_of(flow.UsesOf(a), [&](const Dataflow::Use& use) {
+    return is_kind(*use.node) && std::ranges::count(others, use.node, &Dataflow::Use::node) > 0;
+  });
 }
 
 char SigmoidGateLetter(const Dataflow& flow, const NodeDef& gate, const NodeDef& candidate) {
-  if (MeetingOf(flow, gate, candidate) != nullptr) return 'i';
+  if (MeetIn(flow, gate, candidate, IsMulNode)) return 'i';
   for (const Dataflow::Use& kept : flow.UsesOf(gate)) {
     for (const Dataflow::Use& written : flow.UsesOf(candidate)) {
-      if (kept.node->op != "Mul" || written.node->op != "Mul") continue;
-      const NodeDef* state = MeetingOf(flow, *kept.node, *written.node);
-      if (state != nullptr && IsSumNode(*state)) return 'f';
+      if (!IsMulNode(*kept.node) || !IsMulNode(*written.node)) continue;
+      if (MeetIn(flow, *kept.node, *written.node, IsSumNode)) return 'f';
     }
   }
   return 'o';
