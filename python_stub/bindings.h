@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "graph/shared_model.h"
 
@@ -20,6 +21,7 @@ struct PyGraph {
   std::shared_ptr<SharedModel> model;
 };
 
+void BindExport(nb::module_& module);
 void BindGraph(nb::module_& module);
 void BindSession(nb::module_& module);
 void BindSchemas(nb::module_& module);
@@ -50,6 +52,8 @@ nb::object ToPython(const PartialShape& shape);
 
 // The UTF-8 of a str, which lives as long as it does. `what` names it in the error.
 std::string_view TextOf(nb::handle text, std::string_view what);
+// One str, or any number of them.
+std::vector<std::string> NamesFromPython(nb::handle given, std::string_view what);
 // `str(value)`, for a message.
 std::string MessageText(nb::handle value);
 // The bytes of a str or os.PathLike, as the operating system wants them.

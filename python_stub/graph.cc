@@ -8,17 +8,6 @@
 namespace thaw::impl {
 namespace {
 
-// One str, or any number of them.
-std::vector<std::string> NamesFromPython(nb::handle given, std::string_view what) {
-  std::vector<std::string> names;
-  if (nb::isinstance<nb::str>(given) || !nb::isinstance<nb::iterable>(given)) {
-    names.emplace_back(TextOf(given, what));
-  } else {
-    for (nb::handle name : given) names.emplace_back(TextOf(name, what));
-  }
-  return names;
-}
-
 nb::list Gradients(const PyGraph& graph, nb::handle y_names, nb::handle x_names) {
   const std::vector<std::string> ys = NamesFromPython(y_names, "a tensor's name");
   const std::vector<std::string> xs = NamesFromPython(x_names, "a tensor's name");
@@ -64,6 +53,16 @@ nb::dict SignaturesToPython(const PyGraph& graph) {
 }
 
 }  // namespace
+
+std::vector<std::string> NamesFromPython(nb::handle given, std::string_view what) {
+  std::vector<std::string> names;
+  if (nb::isinstance<nb::str>(given) || !nb::isinstance<nb::iterable>(given)) {
+    names.emplace_back(TextOf(given, what));
+  } else {
+    for (nb::handle name : given) names.emplace_back(TextOf(name, what));
+  }
+  return names;
+}
 
 void BindGraph(nb::module_& module) {
   nb::class_<PyGraph>(module, "Graph", "A loaded model. Any number of sessions may share one.")

@@ -13,10 +13,6 @@ namespace {
 // By the shared name of the variable or table.
 using Initializers = std::map<std::string_view, const NodeDef*>;
 
-bool IsFixedTable(const NodeDef& node) {
-  return node.op == "HashTable" || node.op == "HashTableV2";
-}
-
 // Those that a node such as "init" or "scope/init_1" groups.
 std::unordered_set<const NodeDef*> GroupedByInit(const GraphDef& graph, const NodeLookup& nodes) {
   std::unordered_set<const NodeDef*> members;
@@ -40,6 +36,8 @@ Initializers FindInitializers(const Model& model, const NodeLookup& nodes) {
     } else if (IsFixedTable(*target) && model.init_ops.empty() &&
                (node.op.starts_with("InitializeTable") ||
                 node.op.starts_with("LookupTableImport"))) {
+      found.emplace(SharedNameOf(*target), &node);
+    } else if (IsTableNode(*target) && node.name == Cat(target->name, kTableInitializerSuffix)) {
       found.emplace(SharedNameOf(*target), &node);
     }
   }
@@ -89,7 +87,7 @@ class InitializerRounds {
   };
 
   const NodeDef* InitializerOf(const NodeDef* node) const {
-    if (node == nullptr || !(IsVariableNode(*node) || IsFixedTable(*node))) return nullptr;
+    if (node == nullptr || !(IsVariableNode(*node) || IsTableNode(*node))) return nullptr;
     const auto found = initializers_.find(SharedNameOf(*node));
     return found == initializers_.end() ? nullptr : found->second;
   }
@@ -135,7 +133,7 @@ Status Initialize(Session& session, const Request* request) {
     for (const auto& [name, initializer] : initializers) order.Add(initializer);
   } else {
     for (const NodeDef* node : nodes.NeededBy(*request)) {
-      if (IsVariableNode(*node) || IsFixedTable(*node)) order.Add(node);
+      if (IsVariableNode(*node) || IsTableNode(*node)) order.Add(node);
     }
   }
   for (const auto& [round, targets] : order.rounds()) {

@@ -47,6 +47,15 @@ bool IsAssignNode(const NodeDef& node) {
   return node.op == "Assign" || node.op == "AssignVariableOp";
 }
 
+bool IsFixedTable(const NodeDef& node) {
+  return node.op == "HashTable" || node.op == "HashTableV2";
+}
+
+bool IsTableNode(const NodeDef& node) {
+  const std::string op = node.op.substr(0, node.op.rfind("V2"));
+  return op == "HashTable" || op == "MutableHashTable" || op == "MutableHashTableOfTensors";
+}
+
 std::string_view SharedNameOf(const NodeDef& node) {
   const Attr* attr = node.attrs.Find("shared_name");
   const bool is_string = attr != nullptr && !attr->is_list() && attr->kind() == AttrKind::kString;

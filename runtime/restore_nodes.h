@@ -31,6 +31,10 @@ class NodeLookup {
 
 bool IsVariableNode(const NodeDef& node);
 bool IsAssignNode(const NodeDef& node);
+bool IsTableNode(const NodeDef& node);
+bool IsFixedTable(const NodeDef& node);
+// After the name of a table, that of the node which fills it in an exported graph.
+inline constexpr std::string_view kTableInitializerSuffix = "/exported_contents";
 // What nodes that mean one variable, or one table, have in common.
 std::string_view SharedNameOf(const NodeDef& node);
 

@@ -13,11 +13,6 @@ std::string WithPort(const std::string& name) {
 
 }  // namespace
 
-std::string DefaultSignatureKey(const Model& model) {
-  if (model.signatures.size() == 1) return model.signatures.begin()->first;
-  return model.signatures.contains("serving_default") ? "serving_default" : "";
-}
-
 StatusOr<std::string> TensorNames::Input(const std::string& name) const {
   return signature_ == nullptr ? WithPort(name) : Resolve(name, signature_->inputs, "input");
 }

@@ -9,9 +9,6 @@
 
 namespace thaw::impl {
 
-// "serving_default", or else the only key; otherwise empty.
-std::string DefaultSignatureKey(const Model& model);
-
 class TensorNames {
  public:
   // `signature` may be null. Where a name is both one of its keys and a node, the key wins

@@ -1,1 +1,2 @@
-thaw_component(wiring thaw_kernels thaw_formats thaw_runtime thaw_conversion thaw_training)
+thaw_component(wiring thaw_kernels thaw_formats thaw_runtime thaw_conversion
+               thaw_export thaw_training)

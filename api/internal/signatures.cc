@@ -34,6 +34,24 @@ StatusOr<const SignatureTensor*> FindSignatureTensor(
   return &found->second;
 }
 
+std::string DefaultSignatureKey(const Model& model) {
+  if (model.signatures.size() == 1) return model.signatures.begin()->first;
+  return model.signatures.contains("serving_default") ? "serving_default" : "";
+}
+
+StatusOr<const Signature*> SignatureToExport(const Model& model, std::string_view key,
+                                             bool has_fetches) {
+  if (!key.empty()) return FindSignature(model, key);
+  if (has_fetches) return nullptr;
+  const std::string chosen = DefaultSignatureKey(model);
+  if (!chosen.empty()) return FindSignature(model, chosen);
+  std::vector<std::string_view> keys;
+  keys.reserve(model.signatures.size());
+  for (const auto& [name, signature] : model.signatures) keys.push_back(name);
+  return InvalidArgument("name a tensor to fetch",
+                         keys.empty() ? "" : Cat(", or a signature: ", Join(keys, ", ")));
+}
+
 StatusOr<Request> SignatureRequest(const Signature& signature,
                                    std::span<const std::string> input_keys) {
   Request request;

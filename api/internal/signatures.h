@@ -19,6 +19,14 @@ StatusOr<const SignatureTensor*> FindSignatureTensor(
     const std::map<std::string, SignatureTensor>& tensors, const std::string& key,
     std::string_view noun);
 
+// "serving_default", or else the only key; otherwise empty.
+std::string DefaultSignatureKey(const Model& model);
+
+// The signature that an export keeps. With no `key` that is the default one, unless the caller
+// has named fetches: then it is null.
+StatusOr<const Signature*> SignatureToExport(const Model& model, std::string_view key,
+                                             bool has_fetches);
+
 // Feeds the inputs with these keys, in this order, and fetches every output in the order of
 // their keys. Inputs may be left out, as the graph may have defaults for them.
 StatusOr<Request> SignatureRequest(const Signature& signature,

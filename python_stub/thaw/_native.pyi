@@ -57,5 +57,17 @@ def run_training(
     draw: Callable[[str], None] | None,
 ) -> tuple[Session, int, list[float], dict[int, float], bytes]: ...
 
+# Behind thaw.export.
+def export_graph(
+    graph: Graph,
+    path: _Path,
+    fetches: str | Sequence[str],
+    signature: str | None,
+    feeds: str | Sequence[str],
+    checkpoint: _Path | None,
+    allowed_paths: Sequence[_Path],
+    /,
+) -> tuple[dict[str, str], dict[str, str], str, list[str]]: ...
+
 # For the project's own tests and tools; it may change.
 def op_schemas() -> dict[str, dict[str, Any]]: ...

@@ -1,0 +1,1 @@
+thaw_component(export thaw_runtime thaw_formats)
