@@ -75,10 +75,11 @@ struct LabelledTensor {
 
 // `order` has all the labels of `from`. Where it repeats one, zeros surround a diagonal.
 Tensor Rearranged(const LabelledTensor& from, const Labels& order, ThreadPool& pool) {
-  if (from.IsLaidOutAs(order)) return from.tensor.Reshaped(from.SizesOf(order));
-  LabelledTensor to = {Tensor(from.tensor.dtype(), from.SizesOf(order)), order};
   const Labels axes = LabelsWhere(order, [](int64_t /*label*/) { return true; });
-  if (axes.rank() < order.rank()) ZeroElements(to.tensor, 0, to.tensor.size());
+  const bool repeats = axes.rank() < order.rank();
+  if (!repeats && from.IsLaidOutAs(order)) return from.tensor.Reshaped(from.SizesOf(order));
+  LabelledTensor to = {Tensor(from.tensor.dtype(), from.SizesOf(order)), order};
+  if (repeats) ZeroElements(to.tensor, 0, to.tensor.size());
   CopyView(from.tensor, from.ViewOf(axes), to.tensor, to.ViewOf(axes), pool);
   return to.tensor;
 }

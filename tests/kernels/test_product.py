@@ -209,6 +209,8 @@ def test_einsum_with_constant_weights(equation):
 
 def test_einsum_can_make_a_diagonal():
     assert_same(run_op("Einsum", [numbers([3])], equation="i->ii"), np.diag(numbers([3])))
+    square = numbers([3, 3])
+    assert_same(run_op("Einsum", [square], equation="ii->ii"), np.diag(np.diag(square)))
 
 
 SLIDES = {"strides": [1, 1, 1, 1], "padding": "VALID"}
