@@ -1,6 +1,9 @@
 // Ops that measure, cut or change the case of each string.
 #include <algorithm>
+#include <numeric>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "kernels/sparse/elements.h"
@@ -18,14 +21,14 @@ int64_t CountUtf8Characters(std::string_view text) {
   return std::ssize(text) - std::count_if(text.begin(), text.end(), IsUtf8Continuation);
 }
 
-// How many bytes the first `count` characters have, or all of them where there are fewer.
-size_t Utf8PrefixBytes(std::string_view text, int64_t count) {
-  size_t bytes = 0;
-  for (; count > 0 && bytes < text.size(); --count) {
-    ++bytes;
-    while (bytes < text.size() && IsUtf8Continuation(text[bytes])) ++bytes;
+// Where each character starts, and then where the text ends.
+std::vector<size_t> Utf8Boundaries(std::string_view text) {
+  std::vector<size_t> boundaries;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (at == 0 || !IsUtf8Continuation(text[at])) boundaries.push_back(at);
   }
-  return bytes;
+  boundaries.push_back(text.size());
+  return boundaries;
 }
 
 Status StringLength(KernelContext& context) {
@@ -55,33 +58,42 @@ Status ChangeCase(KernelContext& context) {
   });
 }
 
-// Nothing where `position` is outside the text. As in TensorFlow, a negative length
-// takes all the remaining bytes, but none of the remaining characters.
+// Counts characters where it has their `boundaries`, and otherwise bytes. Returns nothing where
+// `position` is outside the text. As in TensorFlow, a negative length takes all the remaining
+// bytes, but none of the remaining characters.
 std::optional<std::string_view> CutSubstring(std::string_view text, int64_t position,
-                                             int64_t length, bool in_characters) {
-  const int64_t size = in_characters ? CountUtf8Characters(text) : std::ssize(text);
+                                             int64_t length, std::span<const size_t> boundaries) {
+  const int64_t size = boundaries.empty() ? std::ssize(text) : std::ssize(boundaries) - 1;
   if (position < -size || position > size) return std::nullopt;
   if (position < 0) position += size;
-  if (!in_characters) return text.substr(position, length);
-  text.remove_prefix(Utf8PrefixBytes(text, position));
-  return text.substr(0, Utf8PrefixBytes(text, length));
+  if (boundaries.empty()) return text.substr(position, length);
+  const int64_t end = position + std::clamp<int64_t>(length, 0, size - position);
+  return text.substr(boundaries[position], boundaries[end] - boundaries[position]);
 }
 
+// Many pieces may come from one long text, so this neither copies nor scans a text for each.
 Status Substr(KernelContext& context) {
   const Shape& places = context.input(1).shape();
   THAW_REQUIRE(places == context.input(2).shape(), "pos and len must have one shape, but have ",
                places, " and ", context.input(2).shape());
   THAW_ASSIGN_OR_RETURN(const Shape shape, BroadcastShapes(context.input(0).shape(), places));
-  THAW_ASSIGN_OR_RETURN(const Tensor texts, StretchTo(context.input(0), shape, context.pool()));
+  const auto texts = context.input(0).values<std::string>();
+  Tensor numbers(DType::kInt64, context.input(0).shape());
+  std::iota(numbers.data<int64_t>(), numbers.data<int64_t>() + numbers.size(), 0);
+  THAW_ASSIGN_OR_RETURN(const Tensor sources, StretchTo(numbers, shape, context.pool()));
   THAW_ASSIGN_OR_RETURN(const Tensor pos, StretchTo(context.input(1), shape, context.pool()));
   THAW_ASSIGN_OR_RETURN(const Tensor len, StretchTo(context.input(2), shape, context.pool()));
   const Indices positions(pos);
   const Indices lengths(len);
-  const bool in_characters = CountsCharacters(context.attrs());
+  std::vector<std::vector<size_t>> boundaries(texts.size());
+  if (CountsCharacters(context.attrs())) {
+    std::ranges::transform(texts, boundaries.begin(), Utf8Boundaries);
+  }
   auto* pieces = context.Allocate(0, shape).data<std::string>();
-  for (int64_t i = 0; i < texts.size(); ++i) {
-    const std::string& text = texts.data<std::string>()[i];
-    const auto piece = CutSubstring(text, positions[i], lengths[i], in_characters);
+  for (int64_t i = 0; i < sources.size(); ++i) {
+    const int64_t source = sources.data<int64_t>()[i];
+    const std::string& text = texts[source];
+    const auto piece = CutSubstring(text, positions[i], lengths[i], boundaries[source]);
     THAW_REQUIRE(piece.has_value(), "pos ", positions[i], " is outside ", QuoteForMessage(text));
     pieces[i] = *piece;
   }

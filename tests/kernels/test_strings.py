@@ -214,3 +214,11 @@ def test_print_v2_writes_only_in_the_folder_of_its_model(tmp_path):
 def test_refusals(op, inputs, attrs, message):
     with raises("INVALID_ARGUMENT", message):
         run_op(op, *inputs, **attrs)
+
+
+@pytest.mark.parametrize(("unit", "step"), [("BYTE", 2), ("UTF8_CHAR", 1)])
+def test_many_substrings_of_one_text_take_linear_time(unit, step):
+    count = 200_000  # A copy of the text for each would be 80 GB.
+    text = np.array("é".encode() * count, object)
+    pieces = run_op("Substr", text, np.arange(count) * step, np.full(count, step), unit=unit)
+    assert pieces.tolist() == ["é".encode()] * count
