@@ -106,8 +106,10 @@ class CtcLossKernel final : public Kernel {
   }
 
   Status Run(KernelContext& context) const override {
-    THAW_ASSIGN_OR_RETURN(const CtcLogits logits,
-                          CtcLogits::Check(context.input(0), context.input(3)));
+    const StatusOr<CtcLogits> checked = CtcLogits::Check(context.input(0), context.input(3));
+    // Only TensorFlow's decoders call a bad length a failed precondition.
+    if (!checked.ok()) return InvalidArgument(MessageOf(checked.status()));
+    const CtcLogits& logits = *checked;
     THAW_ASSIGN_OR_RETURN(auto labels,
                           SplitLabels(context.input(1), context.input(2), logits.batch()));
     const auto blank = static_cast<int32_t>(blank_is_first_ ? 0 : logits.classes() - 1);

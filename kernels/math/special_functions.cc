@@ -33,6 +33,7 @@ double Digamma(double x) { return Eigen::numext::digamma(x); }
 // also the difference of two series at positive points.
 double Polygamma(double order, double x) {
   const auto at = [order](double point) { return Eigen::numext::polygamma(order, point); };
+  if (order >= 1 && x == HUGE_VAL) return 0;
   const double fraction = x - std::floor(x);
   if (!(order >= 1 && x < -1 && fraction > 0)) return at(x);
   return at(fraction) + (std::fmod(order, 2) == 1 ? 1 : -1) * (at(1 - fraction) - at(1 - x));

@@ -89,6 +89,8 @@ def test_greedy_decoder(attrs, want):
 def test_bad_decoder_inputs():
     with raises("FAILED_PRECONDITION", r"sequence_length\[1\] is 6"):
         run_op("CTCGreedyDecoder", LOGITS, [1, 6])
+    with raises("INVALID_ARGUMENT", r"sequence_length\[1\] is 6"):
+        run_op("CTCLoss", LOGITS, [[0, 0]], [0], [1, 6])
     with raises("INVALID_ARGUMENT", "sequence 0 hold NaN"):
         run_op("CTCBeamSearchDecoder", LOGITS * np.nan, LENGTHS, beam_width=2, top_paths=1)
 

@@ -143,6 +143,7 @@ WORKED = [
     ("Sign", [F32([NAN, 0, -INF])], F32([NAN, 0, -1])),
     ("Digamma", [F64([1, 0, -1])], F64([-np.euler_gamma, NAN, NAN])),
     ("Polygamma", [F64([0, 1, 0.5]), F64(1)], F64([-np.euler_gamma, np.pi**2 / 6, NAN])),
+    ("Polygamma", [F64([1, 2]), F64(np.inf)], F64([0, 0])),
     ("Polygamma", [F64(1), F64([-1.5, -1e15 - 0.5])], F64([np.pi**2 / 2 + 40 / 9, np.pi**2])),
     ("Erfinv", [F32([-1, 1, 2])], F32([-INF, INF, NAN])),
     ("IsNan", [F32([NAN, INF, 1])], np.array([True, False, False])),
