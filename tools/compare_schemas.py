@@ -11,6 +11,7 @@ import argparse
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -20,6 +21,16 @@ Schema = dict[str, Any]  # As in thaw._native.op_schemas().
 Finding = tuple[bool, str]  # Whether it is a problem, and what it is.
 
 _VALUE_FIELDS = {"int": "i", "float": "f", "bool": "b", "string": "s"}
+# What TensorFlow's definitions allow, though it means nothing and no kernel of TensorFlow's that
+# an export can use computes it. The page that write_op_docs.py writes says so too.
+_MEANINGLESS = {
+    # These compare numbers, and complex ones have no order.
+    r".*(Apply(AdaMax|AdamWithAmsgrad|Ftrl|FtrlV2)|Scatter(Nd)?M(ax|in))": {
+        "complex64",
+        "complex128",
+    },
+    "Conj": {"variant"},  # Lists, optionals and ragged tensors have no conjugate.
+}
 
 
 def dump_tensorflow(names: list[str]) -> dict[str, Schema]:
@@ -118,8 +129,14 @@ def compare_attr(ours: Schema, theirs: Schema, dtypes: set[str]) -> Iterator[Fin
             yield "allowed" in theirs, f"does not allow {', '.join(sorted(missing))}"
 
 
+def meaningful_dtypes(op: str, dtypes: set[str]) -> set[str]:
+    return dtypes.difference(
+        *(unfit for ops, unfit in _MEANINGLESS.items() if re.fullmatch(ops, op))
+    )
+
+
 def compare_op(ours: Schema, theirs: Schema, dtypes: set[str]) -> Iterator[Finding]:
-    """`dtypes` are those that thaw has at all."""
+    """`dtypes` are those that thaw has, and that have a meaning for the op."""
     for side in ("inputs", "outputs"):
         if ours[side] != theirs[side]:
             yield True, f"has the {side} {args_text(ours[side])}, not {args_text(theirs[side])}"
@@ -164,7 +181,9 @@ def main() -> int:
     for name in names:
         absent = [(False, "is not in this TensorFlow")]
         for is_problem, text in (
-            compare_op(ours[name], theirs[name], dtypes) if name in theirs else absent
+            compare_op(ours[name], theirs[name], meaningful_dtypes(name, dtypes))
+            if name in theirs
+            else absent
         ):
             problems += is_problem
             if is_problem or args.notes:

@@ -41,6 +41,11 @@ or else `dtype`, or else its first. `thaw kernels OP` shows an op's arguments an
 | numbers | floats, integers and complexes |
 | quantized | qint8, quint8, qint16, quint16, qint32 |
 | any | numbers, quantized, bool, string, resource, variant |
+
+An op takes every dtype that TensorFlow's definition of it allows, except those that mean nothing
+for it. Complex numbers have no order, so the scatters that keep a minimum or a maximum refuse them,
+as do the AdaMax, Amsgrad and Ftrl optimizers. `Conj` refuses variants. Where a definition allows
+any dtype, thaw refuses those that the op cannot add, compare or store.
 """
 _FIXED = "Fixed dtypes"
 _NO_KERNEL = "Known, but without a kernel"

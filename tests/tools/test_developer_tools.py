@@ -40,6 +40,12 @@ def test_schemas_are_compared(change, problems):
     assert [text for is_problem, text in findings if is_problem] == problems
 
 
+def test_only_ops_that_compare_may_lack_complex_numbers():
+    dtypes = {"float32", "complex64"}
+    assert compare_schemas.meaningful_dtypes("ResourceScatterMin", dtypes) == {"float32"}
+    assert compare_schemas.meaningful_dtypes("ResourceApplyAdam", dtypes) == dtypes
+
+
 @pytest.mark.skipif(not shutil.which("clang-tidy"), reason="needs clang-tidy")
 def test_a_cached_pass_does_not_hide_a_change_to_a_header(tmp_path, monkeypatch):
     monkeypatch.setattr(tidy, "CACHE", tmp_path / "cache")
