@@ -264,9 +264,11 @@ void RegisterDiagonalVersions(Registry& registry, std::string_view name, std::st
                               std::string_view more_inputs, std::string_view output,
                               ShapeFunction shape, KernelFunction kernel,
                               GradientFunction gradient) {
-  for (std::string_view version : {"", "V2", "V3"}) {
-    OpBuilder op = registry.Op(
-        Cat(name, version, "(", inputs, version.empty() ? "" : more_inputs, ") -> (", output, ")"));
+  constexpr std::pair<std::string_view, std::string_view> kVersions[] = {
+      {"Batch", ""}, {"", ""}, {"", "V2"}, {"", "V3"}};
+  for (const auto& [prefix, version] : kVersions) {
+    OpBuilder op = registry.Op(Cat(prefix, name, version, "(", inputs,
+                                   version.empty() ? "" : more_inputs, ") -> (", output, ")"));
     op.Attrs("T: type").Shape(shape).Kernel(kernel).Gradient(gradient);
     if (version == "V3") {
       op.Attrs("align: {'LEFT_RIGHT', 'RIGHT_LEFT', 'LEFT_LEFT', 'RIGHT_RIGHT'} = 'RIGHT_LEFT'");
@@ -287,6 +289,11 @@ void RegisterArrayDiagonalOps(Registry& registry) {
                            "output: T", SameAsInput<>, MatrixSetDiag, MatrixSetDiagGradient);
   registry.Op("MatrixBandPart(input: T, num_lower: Tindex, num_upper: Tindex) -> (band: T)")
       .Attrs("T: type; Tindex: indices = int64")
+      .Shape(SameAsInput<>)
+      .Kernel(MatrixBandPart)
+      .Gradient(GradientByAdjoint<"MatrixBandPart">);
+  registry.Op("BatchMatrixBandPart(input: T, num_lower: int64, num_upper: int64) -> (band: T)")
+      .Attrs("T: type")
       .Shape(SameAsInput<>)
       .Kernel(MatrixBandPart)
       .Gradient(GradientByAdjoint<"MatrixBandPart">);

@@ -163,11 +163,16 @@ Status RealFftGradient(GradientContext& context, int axes, bool inverse) {
 template <int kAxes, bool kInverse>
 void RegisterFft(Registry& registry) {
   constexpr std::string_view kComplexType = "Tcomplex: complexes = complex64";
-  registry.Op(Cat(FftName(kAxes, kInverse, false), "(input: Tcomplex) -> (output: Tcomplex)"))
-      .Attrs(kComplexType)
-      .Shape(SameAsInput)
-      .Gradient([](GradientContext& context) { return FftGradient(context, kAxes, kInverse); })
-      .template Kernel<FftKernel>(kAxes, kInverse);
+  const auto declare = [&](std::string_view prefix, std::string_view type) {
+    OpBuilder op = registry.Op(Cat(prefix, FftName(kAxes, kInverse, false), "(input: ", type,
+                                   ") -> (output: ", type, ")"));
+    op.Shape(SameAsInput)
+        .Gradient([](GradientContext& context) { return FftGradient(context, kAxes, kInverse); })
+        .template Kernel<FftKernel>(kAxes, kInverse);
+    return op;
+  };
+  declare("", "Tcomplex").Attrs(kComplexType);
+  declare("Batch", "complex64");  // The oldest name.
   registry
       .Op(Cat(FftName(kAxes, kInverse, true), "(input: ", kInverse ? "Tcomplex" : "Treal",
               ", fft_length: int32) -> (output: ", kInverse ? "Treal" : "Tcomplex", ")"))

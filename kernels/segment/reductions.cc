@@ -226,14 +226,16 @@ void RegisterSegmentReductions(Registry& registry) {
   const auto both = [&](std::string_view name, std::string_view types, RowFold fold,
                         GradientFunction gradient) {
     sorted(name, types, fold, SegmentScale::kNone, gradient);
-    registry
-        .Op(Cat("UnsortedSegment", name,
-                "(data: T, segment_ids: Tindices, num_segments: Tnumsegments) -> (output: T)"))
-        .Attrs(Cat(types, "; Tindices: ", fold == RowFold::kSum ? "{int16, indices}" : "indices"))
-        .Attrs("Tnumsegments: indices = int32")
-        .Shape(UnsortedSegmentShape)
-        .Gradient(gradient)
-        .Kernel<UnsortedSegmentKernel>(fold);
+    // The second version of a sorted op only promises that its ids are in order.
+    for (const std::string& op : {Cat("UnsortedSegment", name), Cat("Segment", name, "V2")}) {
+      registry
+          .Op(Cat(op,
+                  "(data: T, segment_ids: Tindices, num_segments: Tnumsegments) -> (output: T)"))
+          .Attrs(Cat(types, "; Tindices: {int16, indices}; Tnumsegments: indices = int32"))
+          .Shape(UnsortedSegmentShape)
+          .Gradient(gradient)
+          .Kernel<UnsortedSegmentKernel>(fold);
+    }
   };
   both("Sum", kNumberTypes, RowFold::kSum, SegmentSumGradient);
   both("Prod", kNumberTypes, RowFold::kProd, SegmentProdGradient);

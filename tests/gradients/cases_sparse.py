@@ -24,6 +24,7 @@ CASES = [
         Case(f"UnsortedSegment{fold}", normal(2, 3, 2), UNSORTED, 5, twice=fold == "Prod")
         for fold in ("Sum", "Prod")
     ),
+    *(Case(f"Segment{fold}V2", normal(3), [0, 0, 1], 2) for fold in ("Sum", "Prod", "Min", "Max")),
     *(Case(f"UnsortedSegment{fold}", normal(5, 2), [1, -1, 0, 1, 0], 2) for fold in ("Min", "Max")),
     Case("SegmentProd", WITH_ZEROS, SORTED),
     Case("SegmentProd", complex_normal(5), SORTED),

@@ -11,6 +11,8 @@ def fourier_cases(axes):
     spectrum = normal(2, 3, 4, 5) + 1j * normal(2, 3, 4, 5)
     yield Case(f"FFT{suffix}", spectrum)
     yield Case(f"IFFT{suffix}", spectrum)
+    yield Case(f"BatchFFT{suffix}", spectrum.astype("complex64"))
+    yield Case(f"BatchIFFT{suffix}", spectrum.astype("complex64"))
     for lengths in ([3, 4, 5], [2, 3, 4], [1, 1, 1]):
         yield Case(f"RFFT{suffix}", normal(2, 3, 4, 5), lengths[-axes:], **types)
         yield Case(f"IRFFT{suffix}", spectrum, lengths[-axes:], **types)

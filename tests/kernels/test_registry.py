@@ -45,7 +45,8 @@ def test_every_kernel_with_a_choice_of_dtypes_has_a_sample():
         if type_attrs(op) and not schema["handled_by_executor"] and not op.startswith("_")
     }
     wanted -= {"Placeholder", "PlaceholderV2"}  # Their kernel only says that a feed is missing.
-    assert sorted(wanted - {op for sample in SAMPLES for op in sample.ops}) == []
+    missing = sorted(wanted - {op for sample in SAMPLES for op in sample.ops})
+    assert not missing, f"add {', '.join(missing)} to tests/kernels/samples"
 
 
 def run(sample, g):

@@ -41,6 +41,7 @@ def _windows(rank, format):
             *calls("AvgPool3D MaxPool3D", x, **pool),
             *calls("AvgPool3DGrad", shape, y, **pool),
             *calls("MaxPool3DGrad", x, y, y, **pool),
+            *calls("MaxPool3DGradGrad", x, y, x, **pool),
         ]
     return [
         *calls("Conv2D DepthwiseConv2dNative", x, kernel, **window),
@@ -53,6 +54,8 @@ def _windows(rank, format):
         *calls("MaxPoolV2", x, sizes, ones, **layout),
         *calls("AvgPoolGrad", shape, y, **pool),
         *calls("MaxPoolGrad", x, y, y, **pool),
+        *calls("MaxPoolGradGrad", x, y, x, **pool),
+        *calls("MaxPoolGradGradV2", x, y, x, sizes, ones, **layout),
         *calls("MaxPoolGradV2", x, y, y, sizes, ones, **layout),
         *calls(
             "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", x, *[PAIR] * 4, data_format=format
@@ -77,6 +80,8 @@ WINDOWS = [
     ),
     *calls("MaxPoolWithArgmax", IMAGE, ksize=SQUARE, **WINDOW),
     *calls("Dilation2D", IMAGE, IMAGE[0], rates=[1] * 4, **WINDOW),
+    *calls("Dilation2DBackpropFilter", IMAGE, IMAGE[0], IMAGE, rates=[1] * 4, **WINDOW),
+    *calls("Dilation2DBackpropInput", IMAGE, IMAGE[0], IMAGE, rates=[1] * 4, **WINDOW),
     *calls("ExtractImagePatches", IMAGE, ksizes=SQUARE, rates=[1] * 4, **WINDOW),
     *calls("LRN", IMAGE),
     *calls("LRNGrad", IMAGE, IMAGE, IMAGE),

@@ -54,6 +54,7 @@ REDUCTIONS = [
     *calls("L2Loss", Y),
     *calls("Bincount DenseBincount", [0, 2, 2], 4, [1, 2, 3]),
     *calls("SegmentMax SegmentMean SegmentMin SegmentProd SegmentSum", Y, [1, 1]),
+    *calls("SegmentMaxV2 SegmentMinV2 SegmentProdV2 SegmentSumV2", counting(3, 2), [0, 1, 1], 2),
     *calls("UnsortedSegmentMax UnsortedSegmentMin", counting(3, 2), [1, 0, 1], 2),
     *calls("UnsortedSegmentProd UnsortedSegmentSum", counting(3, 2), [2, 0, 2], 3),
     *calls("SparseSegmentMean SparseSegmentSqrtN SparseSegmentSum", X, [1, 0, 1], [0, 0, 1]),
