@@ -13,17 +13,16 @@ namespace {
 struct ChannelLayout {
   int64_t per_channel() const { return outer * inner; }
 
-  // Calls `body(element, channel)` for the given blocks and channels, in memory order.
+  // Calls `body(element, channel)` for the given blocks, in memory order.
   template <typename Body>
-  void Visit(int64_t block, int64_t end_block, int64_t first_channel, int64_t end_channel,
-             const Body& body) const {
+  void Visit(int64_t block, int64_t end_block, const Body& body) const {
     for (; block < end_block; ++block) {
       const int64_t first = block * channels;
       if (inner == 1) {  // Apart, so that the loop over channels is the one that is vectorised.
-        for (int64_t c = first_channel; c < end_channel; ++c) body(first + c, c);
+        for (int64_t c = 0; c < channels; ++c) body(first + c, c);
         continue;
       }
-      for (int64_t c = first_channel; c < end_channel; ++c) {
+      for (int64_t c = 0; c < channels; ++c) {
         for (int64_t i = (first + c) * inner; i < (first + c + 1) * inner; ++i) body(i, c);
       }
     }
@@ -33,17 +32,38 @@ struct ChannelLayout {
   template <typename Body>
   void ForEachElement(ThreadPool& pool, const Body& body) const {
     pool.ParallelFor(outer, channels * inner,
-                     [&](int64_t begin, int64_t end) { Visit(begin, end, 0, channels, body); });
+                     [&](int64_t begin, int64_t end) { Visit(begin, end, body); });
   }
 
-  // For a `body` that adds to a sum for its channel: one thread sees all of a channel.
-  template <typename Body>
-  void ForEachByChannel(ThreadPool& pool, const Body& body) const {
-    constexpr int64_t kGroup = 32;  // Threads then share few cache lines.
-    pool.ParallelFor((channels + kGroup - 1) / kGroup, kGroup * per_channel(),
-                     [&](int64_t begin, int64_t end) {
-                       Visit(0, outer, begin * kGroup, std::min(end * kGroup, channels), body);
-                     });
+  // The sum of `term(element, channel)` for each channel. It is cut into slabs by size alone,
+  // so that the result does not depend on the threads.
+  template <typename Term>
+  std::vector<double> Sums(ThreadPool& pool, const Term& term) const {
+    constexpr int64_t kMostSlabs = 16;
+    constexpr int64_t kBlocksInFloat = 32;  // Few enough that a float sum of them loses nothing.
+    const int64_t slabs =
+        std::clamp<int64_t>(per_channel() / 256, 1, std::clamp<int64_t>(outer, 1, kMostSlabs));
+    std::vector<double> sums(slabs * channels);
+    pool.ParallelFor(slabs, per_channel() / slabs * channels, [&](int64_t slab, int64_t end_slab) {
+      std::vector<float> partials(channels);
+      float* partial = partials.data();
+      for (; slab < end_slab; ++slab) {
+        double* sum = sums.data() + slab * channels;
+        const int64_t end = outer * (slab + 1) / slabs;
+        if (inner > 1) {
+          Visit(outer * slab / slabs, end, [=](int64_t i, int64_t c) { sum[c] += term(i, c); });
+          continue;
+        }
+        for (int64_t block = outer * slab / slabs; block < end; block += kBlocksInFloat) {
+          Visit(block, std::min(block + kBlocksInFloat, end),
+                [=](int64_t i, int64_t c) { partial[c] += term(i, c); });
+          for (int64_t c = 0; c < channels; ++c) sum[c] += std::exchange(partial[c], 0);
+        }
+      }
+    });
+    for (int64_t i = channels; i < slabs * channels; ++i) sums[i % channels] += sums[i];
+    sums.resize(channels);
+    return sums;
   }
 
   int64_t outer;
@@ -88,11 +108,9 @@ void Normalize(KernelContext& context, const ChannelLayout& layout, const T* mea
 // The average of `term(element, channel)` for each channel: NaN where there are no elements.
 template <typename Term>
 Tensor ChannelAverages(ThreadPool& pool, const ChannelLayout& layout, const Term& term) {
-  Tensor sums = Tensor::Zeros(DType::kDouble, {layout.channels});
-  auto* sum = sums.data<double>();
-  layout.ForEachByChannel(pool, [=](int64_t i, int64_t c) { sum[c] += term(i, c); });
-  for (double& value : sums.values<double>()) value /= static_cast<double>(layout.per_channel());
-  return Convert(sums, DType::kFloat);
+  std::vector<double> sums = layout.Sums(pool, term);
+  for (double& sum : sums) sum /= static_cast<double>(layout.per_channel());
+  return Convert(Tensor::Vector(sums), DType::kFloat);
 }
 
 class FusedBatchNorm final : public Kernel {
@@ -160,12 +178,9 @@ Status FusedBatchNormGrad(KernelContext& context) {
   const auto* dy = context.input(0).data<float>();
   const auto* x = context.input(1).data<float>();
   const auto* mean = context.input(3).data<float>();
-  std::vector<double> dy_sums(layout.channels);
-  std::vector<double> centred_sums(layout.channels);
-  layout.ForEachByChannel(context.pool(), [&](int64_t i, int64_t c) {
-    dy_sums[c] += dy[i];
-    centred_sums[c] += dy[i] * (x[i] - mean[c]);
-  });
+  const auto dy_sums = layout.Sums(context.pool(), [=](int64_t i, int64_t) { return dy[i]; });
+  const auto centred_sums =
+      layout.Sums(context.pool(), [=](int64_t i, int64_t c) { return dy[i] * (x[i] - mean[c]); });
 
   auto* scale_grad = context.Allocate(1, {layout.channels}).data<float>();
   auto* offset_grad = context.Allocate(2, {layout.channels}).data<float>();

@@ -6,6 +6,7 @@
 #include "kernels/nn/ops.h"
 #include "kernels/nn/pool.h"
 #include "kernels/nn/taps.h"
+#include "kernels/simd/pooling.h"
 
 namespace thaw::impl {
 namespace {
@@ -50,6 +51,26 @@ StatusOr<Tensor> MaximaOfInput(const KernelContext& context, const PoolAttrs& at
                           context.pool());
 }
 
+// The tuned form for float. An image is cleared just before its windows, while it is in cache.
+Tensor RouteToMaxima(const Tensor& input, const Tensor& grads, const Window& window,
+                     ThreadPool& pool) {
+  Tensor result(DType::kFloat, input.shape());
+  const int64_t image_size = input.size() / window.batch;
+  const int64_t pixels = window.output_pixels();
+  pool.ParallelFor(window.batch, image_size, [&](int64_t begin, int64_t end) {
+    std::vector<int64_t> offsets;
+    for (int64_t i = begin * pixels; i < end * pixels; ++i) {
+      if (i % pixels == 0) ZeroElements(result, i / pixels * image_size, image_size);
+      offsets.clear();
+      PlacedWindow(window, i).ForEachTap(
+          [&](int64_t /*tap*/, int64_t pixel) { offsets.push_back(pixel * window.channels); });
+      AddAtMaxima(input.data<float>(), offsets, grads.data<float>() + i * window.channels,
+                  window.channels, result.data<float>());
+    }
+  });
+  return result;
+}
+
 // In 2-D, the first maximum of a window takes all of its gradient.
 class MaxPoolBackward final : public PoolKernel {
   Status Pool(KernelContext& context, const PoolAttrs& attrs) const override {
@@ -59,6 +80,12 @@ class MaxPoolBackward final : public PoolKernel {
     THAW_ASSIGN_OR_RETURN(const Tensor grads, PooledInput(context, 2, attrs, shape));
     THAW_REQUIRE(context.input(1).shape() == context.input(2).shape(), "orig_output has shape ",
                  context.input(1).shape(), ", but grad has shape ", context.input(2).shape());
+    if (grads.dtype() == DType::kFloat && grads.size() > 0) {
+      const Tensor input = attrs.window.ToChannelsLast(context.input(0), pool);
+      context.SetOutput(
+          0, attrs.window.FromChannelsLast(RouteToMaxima(input, grads, window, pool), pool));
+      return OkStatus();
+    }
     THAW_ASSIGN_OR_RETURN(const Tensor maxima, MaximaOfInput(context, attrs, window));
     Tensor result = Tensor::Zeros(grads.dtype(), window.InputShape());
     THAW_RETURN_IF_ERROR(Dispatch<kComputeReals>(grads.dtype(), [&]<typename T>() {

@@ -81,7 +81,46 @@ void PoolWindows(const PoolBand band, float* output) {
   }
 }
 
+template <bool kWhole>
+HWY_INLINE void AddVectorAtMaxima(const float* input, std::span<const int64_t> offsets,
+                                  const float* gradient, size_t count, float* sums) {
+  const PoolTag d;
+  const hn::RebindToSigned<PoolTag> taps;
+  const auto load = [&](const float* from) HWY_ATTR {
+    return kWhole ? hn::LoadU(d, from) : LoadPartial(d, from, count);
+  };
+  PoolVector best = load(input + offsets[0]);
+  auto best_tap = hn::Zero(taps);
+  for (size_t tap = 1; tap < offsets.size(); ++tap) {
+    const PoolVector v = load(input + offsets[tap]);
+    const auto is_better = hn::Lt(best, v);
+    best = hn::IfThenElse(is_better, v, best);
+    best_tap = hn::IfThenElse(hn::RebindMask(taps, is_better), hn::Set(taps, tap), best_tap);
+  }
+  for (size_t tap = 0; tap < offsets.size(); ++tap) {
+    const auto is_best = hn::RebindMask(d, hn::Eq(best_tap, hn::Set(taps, tap)));
+    float* sum = sums + offsets[tap];
+    const PoolVector total = hn::Add(load(sum), hn::IfThenElseZero(is_best, load(gradient)));
+    if constexpr (kWhole) {
+      hn::StoreU(total, d, sum);
+    } else {
+      StorePartial(total, d, sum, count);
+    }
+  }
+}
+
 }  // namespace
+
+void AddAtMaximaOnTarget(const float* input, std::span<const int64_t> offsets,
+                         const float* gradient, int64_t channels, float* sums) {
+  const auto lanes = static_cast<int64_t>(hn::Lanes(PoolTag()));
+  int64_t c = 0;
+  for (; c + lanes <= channels; c += lanes) {
+    AddVectorAtMaxima<true>(input + c, offsets, gradient + c, lanes, sums + c);
+  }
+  if (c < channels)
+    AddVectorAtMaxima<false>(input + c, offsets, gradient + c, channels - c, sums + c);
+}
 
 void PoolRowOnTarget(PoolKind kind, const PoolBand& band, float* output) {
   if (kind == PoolKind::kMax) {
@@ -97,7 +136,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace thaw::impl {
 
+HWY_EXPORT(AddAtMaximaOnTarget);
 HWY_EXPORT(PoolRowOnTarget);
+
+void AddAtMaxima(const float* input, std::span<const int64_t> offsets, const float* gradient,
+                 int64_t channels, float* sums) {
+  HWY_DYNAMIC_DISPATCH(AddAtMaximaOnTarget)(input, offsets, gradient, channels, sums);
+}
 
 void PoolRow(PoolKind kind, const PoolBand& band, float* output) {
   HWY_DYNAMIC_DISPATCH(PoolRowOnTarget)(kind, band, output);

@@ -1,8 +1,9 @@
-// Float32 max and average pooling with the channels last, a row of outputs at a time.
+// Float32 max and average pooling with the channels last, a row of outputs or a window at a time.
 #ifndef THAW_KERNELS_SIMD_POOLING_H_
 #define THAW_KERNELS_SIMD_POOLING_H_
 
 #include <cstdint>
+#include <span>
 
 namespace thaw::impl {
 
@@ -26,6 +27,11 @@ struct PoolBand {
 
 // `output` is [windows, channels].
 void PoolRow(PoolKind kind, const PoolBand& band, float* output);
+
+// The gradient of max pooling for one window, whose pixels start at `offsets` in both `input`
+// and `sums`. Each channel of `gradient` is added where that channel has its first maximum.
+void AddAtMaxima(const float* input, std::span<const int64_t> offsets, const float* gradient,
+                 int64_t channels, float* sums);
 
 }  // namespace thaw::impl
 

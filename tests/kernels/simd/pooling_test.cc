@@ -55,5 +55,24 @@ TEST(PoolRowTest, MatchesItsNaiveTwin) {
   }
 }
 
+TEST(AddAtMaximaTest, MatchesItsNaiveTwin) {
+  for (const int64_t channels : {1, 3, 8, 17, 87}) {
+    std::vector<float> input = RandomFloats(5 * channels, channels);
+    for (float& value : input) value = std::round(value);  // So that there are ties.
+    const std::vector<float> gradient = RandomFloats(channels, 1);
+    const std::vector<int64_t> offsets = {0, 2 * channels, 3 * channels};
+    std::vector<float> want(input.size(), 1);
+    for (int64_t c = 0; c < channels; ++c) {
+      const auto is_less = [&](int64_t a, int64_t b) { return input[a + c] < input[b + c]; };
+      want[*std::max_element(offsets.begin(), offsets.end(), is_less) + c] += gradient[c];
+    }
+    ForEachTarget([&] {
+      std::vector<float> got(input.size(), 1);
+      AddAtMaxima(input.data(), offsets, gradient.data(), channels, got.data());
+      EXPECT_EQ(got, want) << channels;
+    });
+  }
+}
+
 }  // namespace
 }  // namespace thaw::impl
