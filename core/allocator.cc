@@ -74,8 +74,8 @@ class ThreadCache {
 
 thread_local ThreadCache thread_cache;
 
-// Large blocks come straight from the kernel. The pool never keeps more than
-// was once in use at the same time, and forgets the oldest blocks first.
+// Large blocks come straight from the kernel. A run needs other sizes at other times, so the pool
+// may hold twice what was ever in use at once. Beyond that it forgets the oldest blocks first.
 class LargePool {
  public:
   void* Allocate(size_t bytes) {
@@ -93,7 +93,7 @@ class LargePool {
     in_use_ -= bytes;
     kept_.push_back({block, bytes});
     kept_bytes_ += bytes;
-    while (kept_bytes_ > peak_ || kept_.size() > kMostBlocks) DropOldest();
+    while (kept_bytes_ + in_use_ > 2 * peak_ || kept_.size() > kMostBlocks) DropOldest();
   }
 
   void Trim() {
