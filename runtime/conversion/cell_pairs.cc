@@ -22,6 +22,11 @@ bool AreAlike(const RecurrentCell& a, const RecurrentCell& b) {
          a.size().inputs == b.size().inputs && a.size().units == b.size().units;
 }
 
+bool AreOpposed(const PlainName& a, const PlainName& b) {
+  return a.direction != b.direction && a.direction != TimeDirection::kUnstated &&
+         b.direction != TimeDirection::kUnstated;
+}
+
 int CellScore(const NamedCell& target, const NamedCell& source) {
   const int likeness = Likeness(target.name, source.name, 1);
   const bool are_alike = AreAlike(*target.cell, *source.cell);
@@ -45,12 +50,21 @@ bool FeedsNext(const NamedCell& cell, const NamedCell& next) {
   return next.cell->size().inputs == width || (may_join && next.cell->size().inputs == 2 * width);
 }
 
+using NumbersByWord = std::vector<std::vector<int64_t>>;
+
+// Keras gives its first layer no number, so "bi/lstm_3" comes before "bi_1/lstm_4".
+NumbersByWord LayerNumbers(const PlainName& name) {
+  NumbersByWord numbers(name.words.size());
+  std::ranges::transform(name.words, numbers.begin(), NumbersIn);
+  return numbers;
+}
+
 std::vector<CellStack> StacksOf(const std::vector<NamedCell>& cells) {
-  std::map<std::string, std::map<std::pair<std::vector<int64_t>, int>, int>> families;
+  std::map<std::string, std::map<std::pair<NumbersByWord, int>, int>> families;
   for (int i = 0; i < cells.size(); ++i) {
     std::string family = Join(cells[i].name.words, "/");
     std::erase_if(family, absl::ascii_isdigit);
-    families[family][{NumbersIn(cells[i].scope), i}] = i;
+    families[family][{LayerNumbers(cells[i].name), i}] = i;
   }
   std::vector<CellStack> stacks;
   for (const auto& [family, members] : families) {
@@ -116,11 +130,14 @@ class CellPairer {
   }
 
   std::vector<CellPair> Finish() {
-    for (CellPair& pair : pairs_) {
+    for (int target = 0; target < targets_.size(); ++target) {
+      CellPair& pair = pairs_[target];
       for (int source = 0; pair.source == nullptr && source < sources_.size(); ++source) {
-        const RecurrentCell* cell = sources_[source].cell;
-        if (!taken_.contains(source) && AreAlike(*pair.target, *cell))
-          pair.candidates.push_back(cell);
+        const NamedCell& other = sources_[source];
+        if (!taken_.contains(source) && AreAlike(*pair.target, *other.cell) &&
+            !AreOpposed(targets_[target].name, other.name)) {
+          pair.candidates.push_back(other.cell);
+        }
       }
     }
     return std::move(pairs_);

@@ -179,10 +179,13 @@ void FindSlots(Inventory& inventory) {
   for (InventoryItem& item : inventory.items) FindOwner(item, names);
 }
 
+bool IsRandomSeed(const InventoryItem& item) { return item.name.ends_with("seed_generator_state"); }
+
 bool IsTrainingState(const InventoryItem& item) {
   static const std::set<std::string> counters = absl::StrSplit(
       "globalstep beta1power beta2power iter iteration iterations learningrate savecounter", ' ');
-  return !item.slot.empty() || counters.contains(WithoutNumber(LastPlainWord(item.name))) ||
+  return !item.slot.empty() || IsRandomSeed(item) ||
+         counters.contains(WithoutNumber(LastPlainWord(item.name))) ||
          item.key.starts_with("optimizer/") || item.key.starts_with("thaw_train/") ||
          item.key.starts_with("keras_api/metrics/") ||
          item.key.find("/.OPTIMIZER_SLOT/") != std::string::npos;

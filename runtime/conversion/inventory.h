@@ -49,6 +49,8 @@ Inventory InventoryOfCheckpoint(const Checkpoint& checkpoint, const Inventory& w
 
 // Sets each item's owner and slot.
 void FindSlots(Inventory& inventory);
+// The state of a Keras layer's dropout, which no other library has or needs.
+bool IsRandomSeed(const InventoryItem& item);
 // A slot, a count of steps or the like, which a graph for inference is expected to leave unused.
 bool IsTrainingState(const InventoryItem& item);
 

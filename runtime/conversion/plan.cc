@@ -85,9 +85,12 @@ void NameAfterEqualKeys(const Renaming& renaming, ConversionPlan& plan) {
 void PlanSkips(PlanDraft& draft) {
   const std::string how = "skipped: keeps the graph's own value";
   for (const InventoryItem& item : draft.plan.wanted.items) {
-    if (!draft.renaming.Skips(item.name) &&
-        (item.slot.empty() || !draft.renaming.Skips(item.owner)))
-      continue;
+    const bool is_ruled =
+        draft.renaming.Skips(item.name) || (!item.slot.empty() && draft.renaming.Skips(item.owner));
+    const bool is_new_seed =
+        IsRandomSeed(item) &&
+        std::ranges::count(draft.plan.stored.items, item.name, &InventoryItem::name) == 0;
+    if (!is_ruled && !is_new_seed) continue;
     draft.plan.skipped.insert(item.key);
     draft.settled.insert(item.key);
     draft.plan.mapping.push_back(MappingLine{{item.name}, {}, how});

@@ -98,10 +98,10 @@ def stack(network, params, pack, scopes):
     return values
 
 
-TWO_WAY = [f"bi_{layer}/{way}_lstm" for layer in (9, 10) for way in ("forward", "backward")]
+TWO_WAY = ["bi/forward_rnn_3", "bi/backward_rnn_3", "bi_1/forward_rnn_4", "bi_1/backward_rnn_4"]
 CANONICAL = [f"cudnn/rnn/multi_rnn_cell/cell_{i}/cudnn_compatible_lstm_cell" for i in range(3)]
 STACKS = {
-    "keras": (Network(layers=3), Cell.keras, ["lstm_1", "lstm_2", "lstm_3"]),
+    "keras": (Network(layers=3), Cell.keras, ["lstm_8", "lstm_9", "lstm_10"]),
     "two_way": (Network(layers=2, directions=2, inputs=8), Cell.keras, TWO_WAY),
     "returnn": (Network(directions=2), Cell.native, ["lstm0_fw/rec", "lstm0_bw/rec"]),
     "canonical": (Network(layers=3, inputs=4), Cell.joined, CANONICAL),

@@ -85,6 +85,11 @@ def test_slots_follow_their_weight(convert):
     assert_same_values(convert(stored, wanted)[0], wanted)
 
 
+def test_a_keras_seed_that_the_checkpoint_lacks_starts_afresh(convert):
+    seed = {"seed_generator_1/seed_generator_state": np.int64([7, 7])}
+    assert_same_values(convert(dense("fc"), dense("fc") | seed, initial=7)[0], dense("fc") | seed)
+
+
 def test_an_unused_weight_is_a_warning_and_the_state_of_training_is_not(convert):
     stored = {name: random(2) for name in ("w", "spare", "w/Adam", "beta1_power", "global_step")}
     assert convert(stored, {"w": random(2)})[1] == (
