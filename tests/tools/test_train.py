@@ -103,6 +103,19 @@ def test_two_runs_do_not_share_a_folder():
         assert "another run" in run("--checkpoint-dir=run", status=1).stderr
 
 
+def test_a_frozen_graph_is_tuned_and_frozen_again():
+    Path("model.pbtxt").write_text(regression("constant").text())
+    run("--unfreeze", "--steps=30", "--checkpoint-dir=run")
+    export = [COMMAND, "export", "model.pbtxt", "--checkpoint=run", "--fetch=output"]
+    run("--out=tuned.pb", command=export)
+    tuned = thaw.train(
+        thaw.load("model.pbtxt"), "data.npz", loss="loss", batch_size=4, steps=30, unfreeze=True
+    )
+    feeds = {"x:0": regression_data()["x"]}
+    output = thaw.Session(thaw.load("tuned.pb")).run("output:0", feeds)
+    np.testing.assert_allclose(output, tuned.session.run("output:0", feeds), rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("flags", "status", "message"),
     [
