@@ -70,6 +70,13 @@ void RemoveShards(const std::string& prefix, int count) {
   for (int shard = 0; shard < count; ++shard) unlink(DataShardName(prefix, shard, count).c_str());
 }
 
+// The lock allows a fixed temporary name, so that what kills leave behind does not pile up.
+bool ReplaceLockedFile(const std::string& path, std::string_view bytes) {
+  const std::string partial = Cat(path, kPartialSuffix);
+  unlink(partial.c_str());
+  return WriteNewFile(partial, {&bytes, 1}) && RenameDurably(partial, path);
+}
+
 // Each method returns false with `errno` set.
 class V2Installer {
  public:
@@ -165,7 +172,7 @@ Status RecordLatestCheckpoint(std::string_view prefix) {
   state.add_all_model_checkpoint_paths(name);
   std::string text;
   google::protobuf::TextFormat::PrintToString(state, &text);
-  return WriteFileAtomically(path, text);
+  return ReplaceLockedFile(path, text) ? OkStatus() : SystemError("write", path);
 }
 
 void RemoveCheckpoint(std::string_view prefix) {

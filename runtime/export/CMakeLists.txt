@@ -1,1 +1,1 @@
-thaw_component(export thaw_runtime thaw_formats)
+thaw_component(export thaw_conversion thaw_formats thaw_runtime)

@@ -3,11 +3,11 @@
 #define THAW_RUNTIME_EXPORT_WEIGHTS_H_
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "runtime/restore_match.h"
+#include "runtime/restore_nodes.h"
 
 namespace thaw::impl {
 
@@ -21,13 +21,16 @@ class ExportedWeights {
   // that. This is how weights that were unfrozen for training come back. Returns how many.
   StatusOr<int> ReplaceConstants(GraphDef& graph) const;
 
-  // The keys that look like a layer's weights, and that no node of `graph` gets.
+  // The tensors that look like a layer's weights, and that no node of `graph` gets.
   std::vector<std::string> UnusedBy(const GraphDef& graph) const;
 
  private:
+  bool IsUsed(const std::string& key, const NodeLookup& nodes) const;
+
   const Checkpoint* checkpoint_ = nullptr;
   std::multimap<std::string, std::string> nodes_by_key_;
-  std::set<std::string> saver_keys_;  // Those that a saver makes into tables or packed weights.
+  // Those of a saver that also makes tables or packed weights of them.
+  std::map<std::string, DType> saver_keys_;
 };
 
 }  // namespace thaw::impl
