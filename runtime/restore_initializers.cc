@@ -23,6 +23,12 @@ std::unordered_set<const NodeDef*> GroupedByInit(const GraphDef& graph, const No
   return members;
 }
 
+bool FillsTable(const Model& model, const NodeDef& node, const NodeDef& table) {
+  if (node.name == Cat(table.name, kTableInitializerSuffix)) return true;
+  return IsFixedTable(table) && model.init_ops.empty() &&
+         (node.op.starts_with("InitializeTable") || node.op.starts_with("LookupTableImport"));
+}
+
 // A graph assigns to a variable for many reasons, and only names tell which is the first.
 Initializers FindInitializers(const Model& model, const NodeLookup& nodes) {
   const std::unordered_set<const NodeDef*> grouped = GroupedByInit(model.graph, nodes);
@@ -33,11 +39,7 @@ Initializers FindInitializers(const Model& model, const NodeLookup& nodes) {
     if (IsVariableNode(*target) && IsAssignNode(node)) {
       if (node.name == target->name + "/Assign") found[SharedNameOf(*target)] = &node;
       if (grouped.contains(&node)) found.emplace(SharedNameOf(*target), &node);
-    } else if (IsFixedTable(*target) && model.init_ops.empty() &&
-               (node.op.starts_with("InitializeTable") ||
-                node.op.starts_with("LookupTableImport"))) {
-      found.emplace(SharedNameOf(*target), &node);
-    } else if (IsTableNode(*target) && node.name == Cat(target->name, kTableInitializerSuffix)) {
+    } else if (IsTableNode(*target) && FillsTable(model, node, *target)) {
       found.emplace(SharedNameOf(*target), &node);
     }
   }

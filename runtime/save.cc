@@ -37,7 +37,8 @@ StatusOr<std::vector<SavedTensor>> BoundTensors(const SaverLayout& saver,
     if (!values.contains(binding.variable) || !seen.emplace(binding.key, binding.slice).second) {
       continue;
     }
-    SavedTensor& saved = tensors.emplace_back(binding.key, values.at(binding.variable));
+    SavedTensor& saved =
+        tensors.emplace_back(SavedTensor{binding.key, values.at(binding.variable)});
     if (!binding.slice.empty()) {
       THAW_ASSIGN_OR_RETURN(saved.spec, ParseSliceSpec(binding.slice));
     }

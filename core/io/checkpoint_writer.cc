@@ -132,7 +132,7 @@ Status ReadSavedTensors(std::string_view path, const FileAccess& access,
   THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(path, &access));
   for (const auto& [key, entry] : checkpoint.entries()) {
     for (const Checkpoint::Piece& piece : entry.pieces) {
-      SavedTensor& saved = tensors.emplace_back(key);
+      SavedTensor& saved = tensors.emplace_back(SavedTensor{key});
       THAW_ASSIGN_OR_RETURN(saved.value, piece.read());
       if (piece.slice.shape != entry.shape) saved.spec = {entry.shape, piece.slice};
     }

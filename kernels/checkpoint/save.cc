@@ -40,8 +40,8 @@ StatusOr<std::vector<SavedTensor>> TensorsOfSaveOp(const KernelContext& context)
   }
   std::vector<SavedTensor> tensors;
   for (int i = 0; i < count; ++i) {
-    SavedTensor& saved =
-        tensors.emplace_back(context.input(1).data<std::string>()[i], context.input(first + i));
+    SavedTensor& saved = tensors.emplace_back(
+        SavedTensor{context.input(1).data<std::string>()[i], context.input(first + i)});
     if (first > 2 && !context.input(2).data<std::string>()[i].empty()) {
       THAW_ASSIGN_OR_RETURN(saved.spec, ParseSliceSpec(context.input(2).data<std::string>()[i]));
     }

@@ -120,7 +120,7 @@ class Freezer {
     if (flow == "While") return RewriteWhile(node, inputs, depth);
     if (flow == "If" || flow == "Case") return RewriteBranches(node, inputs, depth);
     if (without("Stateful") == "PartitionedCall") {
-      const Handles results = SpecializeAttr(node, "f", inputs, depth);
+      Handles results = SpecializeAttr(node, "f", inputs, depth);
       Retype(node, "Tin", inputs);
       Retype(node, "Tout", results);
       return results;
@@ -143,8 +143,7 @@ class Freezer {
     const Handles arguments(inputs.begin() + 1, inputs.end());
     Keep(node, {inputs[0]});
     const bool is_case = node.attrs.Has("branches");
-    const Handles results =
-        SpecializeAttr(node, is_case ? "branches" : "then_branch", arguments, depth);
+    Handles results = SpecializeAttr(node, is_case ? "branches" : "then_branch", arguments, depth);
     if (!is_case) RequireSame(node, results, SpecializeAttr(node, "else_branch", arguments, depth));
     Retype(node, "Tin", arguments);
     Retype(node, "Tout", results);
