@@ -106,7 +106,7 @@ std::optional<LstmFacts> UnfusedLstmFacts(const Dataflow& flow, const NodeDef& n
 }
 
 RnnLayout LayoutInAttrs(const NodeDef& node) {
-  const std::string mode = AttrOr<std::string>(node, "rnn_mode", "lstm");
+  const auto mode = AttrOr<std::string>(node, "rnn_mode", "lstm");
   RnnLayout layout;
   if (mode == "gru") layout.mode = RnnMode::kGru;
   if (mode == "rnn_tanh") layout.mode = RnnMode::kTanh;
@@ -117,7 +117,7 @@ RnnLayout LayoutInAttrs(const NodeDef& node) {
 }
 
 std::optional<RnnLayout> CheckedLayout(RnnLayout layout, const NodeDef& node) {
-  const std::string mode = AttrOr<std::string>(node, "input_mode", "linear_input");
+  const auto mode = AttrOr<std::string>(node, "input_mode", "linear_input");
   layout.skips_input =
       mode == "skip_input" || (mode == "auto_select" && layout.inputs == layout.units);
   return layout.Check().ok() ? std::optional(layout) : std::nullopt;
@@ -175,7 +175,7 @@ std::optional<RnnLayout> LayoutInShapes(const Dataflow& flow, const Registry& re
 std::optional<LstmFacts> ReadLstmFacts(const Dataflow& flow, const NodeDef& variable) {
   for (const Dataflow::Use& use : flow.UsesOf(variable)) {
     const bool is_product = use.node->op == "MatMul" && use.input == 1;
-    const auto facts = is_product ? UnfusedLstmFacts(flow, *use.node, 2) : FusedLstmFacts(use);
+    auto facts = is_product ? UnfusedLstmFacts(flow, *use.node, 2) : FusedLstmFacts(use);
     if (facts) return facts;
   }
   return std::nullopt;

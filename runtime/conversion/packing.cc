@@ -34,7 +34,7 @@ Tensor JoinGates(const GateList& gates, Tensor GateWeights::*member) {
 }
 
 Tensor OneBias(const GateList& gates) {
-  const Tensor bias = JoinGates(gates, &GateWeights::bias);
+  Tensor bias = JoinGates(gates, &GateWeights::bias);
   if (!gates[0].recurrent_bias.has_value()) return bias;
   return SumOfVectors(bias, JoinGates(gates, &GateWeights::recurrent_bias));
 }

@@ -105,6 +105,20 @@ TEST(SessionTest, KeepsNoBorrowedMemory) {
   EXPECT_EQ(*session.Run({"v"})[0].data<int>(), 7);
 }
 
+TEST(SessionTest, RestoresWithRules) {
+  Session session(Graph::FromBytes(kMetaGraph));
+  session.Initialize();
+  const std::string prefix = ::testing::TempDir() + "thaw_rules_test/model";
+  session.Save(prefix);
+  const int value = 7;
+  session.Run({}, {{"x", Tensor::Borrow(DType::kInt32, {}, &value, 1)}}, {"keep"});
+  EXPECT_THAT(session.Restore(prefix, {"skip v"}), ElementsAre());
+  EXPECT_EQ(*session.Run({"v"})[0].data<int>(), 7);
+  session.Restore(prefix, {});
+  EXPECT_EQ(*session.Run({"v"})[0].data<int>(), 5);
+  EXPECT_THAT([&] { session.Restore(prefix, {"skip w"}); }, Refuses(ErrorCode::kNotFound));
+}
+
 TEST(SessionTest, OptionsAreValues) {
   const SessionOptions good;
   SessionOptions bad = good;
