@@ -120,9 +120,11 @@ class Lowering {
 
   void DoneWithConstant(Node& constant) {
     if (--readers_left_[constant.id] > 0) return;
-    const bool was_only_packed = slots_[constant.id] == kUnassigned;
+    constexpr size_t kBytesWorthFreeingEarly = 1 << 18;  // Each time costs a sweep of the cache.
+    const bool is_worth_freeing = slots_[constant.id] == kUnassigned &&
+                                  constant.output().constant()->bytes() >= kBytesWorthFreeingEarly;
     constant.call.attrs = {};
-    if (was_only_packed) state_.ForgetUnusedConstants();
+    if (is_worth_freeing) state_.ForgetUnusedConstants();
   }
 
   void EmitAll(const std::vector<ScheduleItem>& items) {
