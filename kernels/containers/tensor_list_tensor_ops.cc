@@ -142,10 +142,12 @@ Status ConcatList(KernelContext& context) {
   for (int64_t i = 0; i < list->size(); ++i) {
     if (items[i].has_value()) continue;
     Shape zeros_shape = shape;
-    if (shape[0] == kUnknown) {
-      THAW_REQUIRE(is_v2 && i < context.input(2).size(), "item ", i,
-                   " is not set, and neither element_shape nor leading_dims gives its length");
+    // The items that are set may agree in length by chance, so leading_dims comes first.
+    if (is_v2 && i < context.input(2).size()) {
       zeros_shape[0] = IntAt(context.input(2), i);
+    } else {
+      THAW_REQUIRE(shape[0] != kUnknown, "item ", i,
+                   " is not set, and neither element_shape nor leading_dims gives its length");
     }
     items[i] = Tensor::Zeros(list->dtype, zeros_shape);
   }

@@ -168,3 +168,10 @@ def test_misuse(expression, pattern):
     result = build(g, expression)
     with raises("INVALID_ARGUMENT", pattern):
         g.session().run((result[0] if isinstance(result, tuple) else result).node)
+
+
+def test_leading_dims_give_the_length_of_an_unset_item_among_equal_ones():
+    g = GraphBuilder()
+    items = g.op("TensorListScatterV2", np.float32([[1, 2], [3, 4]]), [0, 2], -1, 3)
+    joined = g.op("TensorListConcatV2", items, -1, [2, 1, 2], element_dtype="float32")
+    assert [x.tolist() for x in g.session().run(joined)] == [[1, 2, 0, 3, 4], [2, 1, 2]]
