@@ -114,6 +114,10 @@ void Session::Restore(const std::string& checkpoint) {
   ThrowIfError(impl::RestoreCheckpoint(*impl_->session, checkpoint));
 }
 
+void Session::RestoreFromBytes(std::vector<std::string> files) {
+  ThrowIfError(impl::RestoreFromMemory(*impl_->session, std::move(files)));
+}
+
 void Session::Save(const std::string& prefix) {
   ThrowIfError(impl::SaveCheckpoint(*impl_->session, prefix));
 }

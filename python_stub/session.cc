@@ -143,6 +143,19 @@ class LiveSession {
   std::string key_;  // Kept for its capacity.
 };
 
+std::vector<std::string> FileContents(nb::handle files) {
+  std::vector<std::string> contents;
+  for (nb::handle file : files) {
+    if (!nb::isinstance<nb::bytes>(file)) {
+      Check(
+          InvalidArgument("a checkpoint in memory is a list with the bytes of each of its files"));
+    }
+    const auto bytes = nb::borrow<nb::bytes>(file);
+    contents.emplace_back(bytes.c_str(), bytes.size());
+  }
+  return contents;
+}
+
 // thaw.Session.
 class PySession {
  public:
@@ -195,6 +208,12 @@ class PySession {
 
   void Restore(nb::handle checkpoint, nb::handle rules) {
     const auto live = Live();
+    if (nb::isinstance<nb::list>(checkpoint) || nb::isinstance<nb::tuple>(checkpoint)) {
+      if (!rules.is_none()) Check(InvalidArgument("only a checkpoint on disk can be converted"));
+      std::vector<std::string> files = FileContents(checkpoint);
+      return Check(
+          WithoutGil([&] { return RestoreFromMemory(live->session(), std::move(files)); }));
+    }
     const std::string path = PathOf(checkpoint, "the checkpoint's path");
     if (rules.is_none()) {
       return Check(WithoutGil([&] { return RestoreCheckpoint(live->session(), path); }));

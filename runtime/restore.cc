@@ -120,4 +120,11 @@ Status RestoreCheckpoint(Session& session, const Checkpoint& checkpoint) {
   });
 }
 
+Status RestoreFromMemory(Session& session, std::vector<std::string> files) {
+  return Catching([&]() -> Status {
+    THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::FromMemory(std::move(files)));
+    return RestoreCheckpoint(session, checkpoint);
+  });
+}
+
 }  // namespace thaw::impl

@@ -2,7 +2,9 @@
 #ifndef THAW_RUNTIME_RESTORE_H_
 #define THAW_RUNTIME_RESTORE_H_
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/session.h"
 
@@ -18,6 +20,8 @@ Status StartSession(Session& session);
 // or has another shape, and leaves all of them as they were.
 Status RestoreCheckpoint(Session& session, std::string_view path);
 Status RestoreCheckpoint(Session& session, const Checkpoint& checkpoint);
+// From the contents of its files: for V2 the index and then the data shards in order.
+Status RestoreFromMemory(Session& session, std::vector<std::string> files);
 
 // Runs the graph's own initialisers for its tables, and for the variables that have no value
 // yet, each after those that it reads. Leaves out any that needs a feed.

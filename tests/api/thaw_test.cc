@@ -5,6 +5,8 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <fstream>
+#include <sstream>
 #include <thread>
 
 namespace thaw {
@@ -117,6 +119,49 @@ TEST(SessionTest, RestoresWithRules) {
   session.Restore(prefix, {});
   EXPECT_EQ(*session.Run({"v"})[0].data<int>(), 5);
   EXPECT_THAT([&] { session.Restore(prefix, {"skip w"}); }, Refuses(ErrorCode::kNotFound));
+}
+
+TEST(SessionTest, RestoresFromBytes) {
+  const Graph graph = Graph::FromBytes(kMetaGraph);
+  Session first(graph);
+  first.Initialize();
+  const std::string prefix = ::testing::TempDir() + "thaw_bytes_test/model";
+  first.Save(prefix);
+  std::vector<std::string> files;
+  for (const char* suffix : {".index", ".data-00000-of-00001"}) {
+    std::ostringstream bytes;
+    bytes << std::ifstream(prefix + suffix, std::ios::binary).rdbuf();
+    files.push_back(bytes.str());
+  }
+  Session second(graph);
+  second.RestoreFromBytes(files);
+  EXPECT_EQ(*second.Run({"v"})[0].data<int>(), 5);
+}
+
+TEST(SessionTest, GradientIsVisibleToAnOpenSession) {
+  Graph graph = Graph::FromBytes(R"pb(
+    node {
+      name: "x"
+      op: "Placeholder"
+      attr {
+        key: "dtype"
+        value { type: DT_FLOAT }
+      }
+    }
+    node {
+      name: "y"
+      op: "Square"
+      input: "x"
+      attr {
+        key: "T"
+        value { type: DT_FLOAT }
+      }
+    }
+  )pb");
+  Session session(graph);
+  EXPECT_EQ(graph.Gradients({"x"}, {"y"})[0], std::nullopt);
+  const std::string dx = *graph.Gradients({"y"}, {"x"})[0];
+  EXPECT_EQ(*session.Run({dx}, {{"x", Tensor({}, std::vector<float>{3})}})[0].data<float>(), 6);
 }
 
 TEST(SessionTest, OptionsAreValues) {

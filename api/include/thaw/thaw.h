@@ -236,6 +236,9 @@ class THAW_EXPORT Session {
   // of `rules`, which may be none, has one or more lines. Returns what was assumed or left unused.
   std::vector<std::string> Restore(const std::string& checkpoint,
                                    const std::vector<std::string>& rules);
+  // From the contents of a checkpoint's files: the .index and then the .data shards in order, or
+  // the shards of a V1 checkpoint.
+  void RestoreFromBytes(std::vector<std::string> files);
   // Writes the variables to a checkpoint, and names it as the latest of its folder.
   void Save(const std::string& prefix);
   // Runs the graph's initialisers for the variables that have no value, and for tables.
