@@ -184,6 +184,8 @@ bool IsRandomSeed(const InventoryItem& item) { return item.name.ends_with("seed_
 bool IsTrainingState(const InventoryItem& item) {
   static const std::set<std::string> counters = absl::StrSplit(
       "globalstep beta1power beta2power iter iteration iterations learningrate savecounter", ' ');
+  // Old Keras numbers its slots: "training/Adam/Variable_1".
+  if (item.key.starts_with("training/") && IsSlotWord(ScopeOf(item.key))) return true;
   return !item.slot.empty() || IsRandomSeed(item) ||
          counters.contains(WithoutNumber(LastPlainWord(item.name))) ||
          item.key.starts_with("optimizer/") || item.key.starts_with("thaw_train/") ||

@@ -70,6 +70,9 @@ bool ExportedWeights::IsUsed(const std::string& key, const NodeLookup& nodes) co
 std::vector<std::string> ExportedWeights::UnusedBy(const GraphDef& graph) const {
   const NodeLookup nodes(graph.nodes);
   Inventory stored = InventoryOfCheckpoint(*checkpoint_, {});
+  for (InventoryItem& item : stored.items) {  // Some savers name a variable by its tensor.
+    if (item.name.ends_with(":0")) item.name.resize(item.name.size() - 2);
+  }
   FindSlots(stored);
   std::vector<std::string> unused;
   for (const InventoryItem& item : stored.items) {

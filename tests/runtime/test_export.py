@@ -189,6 +189,7 @@ def test_feeds_cut_the_graph():
 
 def test_a_layer_that_is_left_unused_gets_a_warning(tmp_path):
     state = {"w/Adam": START["w"], "w/Adam_1": START["w"], "global_step": np.int64(5)}
+    state["training/RMSprop/Variable_1"] = START["w"]
     write_checkpoint(tmp_path / "model", {**START, **state, "lstm/kernel": ramp(2, 2)})
     with pytest.warns(UserWarning, match="not use 2 tensors of the checkpoint: b, lstm/kernel$"):
         thaw.export(regression().graph(), OUT, "w/read", checkpoint=tmp_path)
