@@ -45,9 +45,11 @@ class GradientContext {
   int num_outputs() const { return static_cast<int>(call().output_types.size()); }
 
   virtual Term input(int index) = 0;
-  virtual Term output(int index = 0) = 0;
+  virtual Term output(int index) = 0;
+  Term output() { return output(0); }
   // With respect to an output: zeros where `has_gradient` is false.
-  virtual Term gradient(int index = 0) = 0;
+  virtual Term gradient(int index) = 0;
+  Term gradient() { return gradient(0); }
   virtual bool has_gradient(int index) const = 0;
 
   // False where Set would be ignored. An input that is never set has no gradient.
