@@ -41,8 +41,9 @@ StatusOr<std::string> FileAccess::Resolve(std::string_view path) const {
                         [&](const std::string& root) { return IsWithin(candidate, root); });
   });
   if (candidates.empty()) {
-    return PermissionDenied("the graph may not open '", path,
-                            "': it is outside the model's folder and the allowed paths");
+    return PermissionDenied(
+        "the graph may not open '", path,
+        "': it is outside the allowed paths; the model's own folder is allowed for reading");
   }
   for (const fs::path& candidate : candidates) {
     std::error_code error;

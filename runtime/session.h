@@ -21,7 +21,7 @@ struct SessionOptions {
   bool optimize = true;
   // Holds every result against its op's shape function. For tests of those functions.
   bool check_shapes = false;
-  // Where the graph may open files, besides the model's folder.
+  // Where the graph may read and write files. It may also read the model's folder.
   std::vector<std::string> allowed_paths;
 };
 

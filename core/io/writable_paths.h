@@ -5,7 +5,7 @@
 
 namespace thaw::impl {
 
-// Where a graph may write checkpoints: only the paths that the caller has allowed. The model's
+// Where a graph may write: only the paths that the caller has allowed. The model's
 // folder is not among them, as a model that was downloaded shares it with the user's own files.
 inline FileAccess& WritablePaths(SessionState& state) {
   return *state.FindOrCreate<FileAccess>("writable");

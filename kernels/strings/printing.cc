@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "core/io/writable_paths.h"
 #include "kernels/strings/each_string.h"
 #include "kernels/strings/ops.h"
 #include "kernels/strings/summary.h"
@@ -83,7 +84,8 @@ Status PrintV2(KernelContext& context) {
   const std::string text = Cat(input, context.attrs().String("end"));
   const std::string_view stream = context.attrs().String("output_stream");
   if (stream.starts_with(kFilePrefix)) {
-    return AppendPrintedText(context.state().files(), stream.substr(kFilePrefix.size()), text);
+    return AppendPrintedText(WritablePaths(context.state()), stream.substr(kFilePrefix.size()),
+                             text);
   }
   THAW_REQUIRE(stream == "stdout" || stream == "stderr" || stream == "log(info)" ||
                    stream == "log(warning)" || stream == "log(error)",

@@ -167,14 +167,17 @@ def test_print_v2_streams(capfd):
     assert capfd.readouterr() == ("out!", "err\n")
 
 
-def test_print_v2_writes_only_in_the_folder_of_its_model(tmp_path):
+def test_print_v2_writes_only_where_the_caller_allows(tmp_path):
     folder = tmp_path / "model"
     folder.mkdir()
     g = GraphBuilder()
     inside = g.op("PrintV2", b"line", output_stream=f"file://{folder}/log")
     outside = g.op("PrintV2", b"line", output_stream=f"file://{folder}/../log")
     (folder / "graph.pbtxt").write_text(g.text())
-    session = thaw.Session(thaw.load(folder / "graph.pbtxt"))
+    graph = thaw.load(folder / "graph.pbtxt")
+    with raises("PERMISSION_DENIED"):
+        thaw.Session(graph).run(inside)
+    session = thaw.Session(graph, allowed_paths=[folder])
     session.run(inside)
     session.run(inside)
     with raises("PERMISSION_DENIED"):

@@ -200,7 +200,7 @@ class THAW_EXPORT SessionOptions {
   SessionOptions& set_gpus(const std::string& gpus);  // "auto", the default, or "none".
   SessionOptions& set_strict_placement(bool strict);  // Pins in the graph are otherwise hints.
   SessionOptions& set_optimize(bool optimize);        // On by default.
-  // Lets the graph open a file, or all below a folder, besides those of its own folder.
+  // Lets the graph read and write a file, or all below a folder. It may always read its own folder.
   SessionOptions& AllowPath(const std::string& path);
 
  private:
