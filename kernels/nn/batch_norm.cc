@@ -44,7 +44,8 @@ struct ChannelLayout {
     const int64_t slabs =
         std::clamp<int64_t>(per_channel() / 256, 1, std::clamp<int64_t>(outer, 1, kMostSlabs));
     std::vector<double> sums(slabs * channels);
-    pool.ParallelFor(slabs, per_channel() / slabs * channels, [&](int64_t slab, int64_t end_slab) {
+    const int64_t slab_size = per_channel() / slabs * channels;
+    pool.ParallelFor(slabs, slab_size, [&](int64_t slab, int64_t end_slab) {
       std::vector<float> partials(channels);
       float* partial = partials.data();
       for (; slab < end_slab; ++slab) {
