@@ -1,1 +1,1 @@
-thaw_component(core absl::status absl::statusor absl::strings Threads::Threads)
+thaw_component(core absl::cord absl::status absl::statusor absl::strings Threads::Threads)

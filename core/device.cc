@@ -5,6 +5,8 @@
 namespace thaw::impl {
 namespace {
 
+constexpr char kBlameKey[] = "thaw/node";
+
 class CpuDevice final : public Device {
  public:
   explicit CpuDevice(int threads) : pool_(threads) {}
@@ -21,7 +23,13 @@ class CpuDevice final : public Device {
     std::memcpy(host, device, bytes);
     return OkStatus();
   }
-  Status Synchronize() override { return OkStatus(); }
+  Status CopyFromDevice(Device& /*source*/, const void* from, void* to, size_t bytes) override {
+    return CopyFromHost(from, to, bytes);
+  }
+  Status Zero(void* device, size_t bytes) override {
+    std::memset(device, 0, bytes);
+    return OkStatus();
+  }
 
  private:
   DeviceName name_{std::string(kCpu), 0};
@@ -31,6 +39,15 @@ class CpuDevice final : public Device {
 }  // namespace
 
 std::string ToString(const DeviceName& name) { return Cat(name.type, ":", name.index); }
+
+Status BlameNode(Status error, std::string_view name) {
+  error.SetPayload(kBlameKey, absl::Cord(std::string(name)));
+  return error;
+}
+
+std::string BlamedNode(const Status& error) {
+  return std::string(error.GetPayload(kBlameKey).value_or(absl::Cord()));
+}
 
 std::unique_ptr<Device> MakeCpuDevice(int threads) { return std::make_unique<CpuDevice>(threads); }
 

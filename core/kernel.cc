@@ -3,7 +3,9 @@
 namespace thaw::impl {
 
 Tensor& KernelContext::Allocate(int index, Shape shape) {
-  return outputs_[index] = Tensor(output_type(index), std::move(shape), device_.allocator());
+  const bool is_on_host = output_memory_ != nullptr && output_memory_[index] == nullptr;
+  return outputs_[index] = Tensor(output_type(index), std::move(shape),
+                                  is_on_host ? HostAllocator() : device_.allocator());
 }
 
 Tensor& KernelContext::AllocateOrReuse(int index, Shape shape,

@@ -35,7 +35,7 @@ class PrepareContext {
   ThreadPool& pool() const { return device_.pool(); }
   SessionState& state() const { return state_; }
 
-  // The value that the input has on every run, or null.
+  // The value that the input has on every run, in the host's memory, or null.
   const Tensor* constant(int index) const { return constants_[index]; }
 
   // The T that `make()` returns for a constant input, shared with every other node
@@ -70,14 +70,17 @@ struct Operand {
 // a `ref` input is a handle to its Variable; their shapes and elements are unchecked.
 class KernelContext {
  public:
+  // `output_memory` says where each output belongs. Null puts them all on `device`.
   KernelContext(const OpCall& call, Device& device, SessionState& state, Tensor* slots,
-                std::span<const Operand> inputs, Tensor* outputs)
+                std::span<const Operand> inputs, Tensor* outputs,
+                Device* const* output_memory = nullptr)
       : call_(call),
         device_(device),
         state_(state),
         slots_(slots),
         inputs_(inputs),
-        outputs_(outputs) {}
+        outputs_(outputs),
+        output_memory_(output_memory) {}
 
   const OpCall& call() const { return call_; }
   const Attrs& attrs() const { return call_.attrs; }
@@ -110,6 +113,7 @@ class KernelContext {
   // As Allocate, but in the memory of one of the `candidates` where nothing else needs
   // it and it has as many elements of the same dtype. The input stays readable.
   Tensor& AllocateOrReuse(int index, Shape shape, std::initializer_list<int> candidates);
+  // The executor moves a `value` that is not where the output belongs.
   Tensor& SetOutput(int index, Tensor value) { return outputs_[index] = std::move(value); }
 
  private:
@@ -121,6 +125,7 @@ class KernelContext {
   Tensor* slots_;
   std::span<const Operand> inputs_;
   Tensor* outputs_;
+  Device* const* output_memory_;
 };
 
 // The executor adds the node's name, its place and its input shapes to an error,

@@ -3,7 +3,9 @@
 #define THAW_CORE_OP_SCHEMA_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +18,18 @@ class GradientContext;
 class ShapeContext;
 using GradientFunction = Status (*)(GradientContext&);
 using ShapeFunction = Status (*)(ShapeContext&);
+struct OpCall;
+// The floating-point operations of one run, from the shapes of a run that succeeded.
+using FlopsFunction = double (*)(const OpCall&, std::span<const Shape> inputs,
+                                 std::span<const Shape> outputs);
+// Bytes that a kernel takes besides the outputs that its shape function sizes.
+struct HiddenBytes {
+  int64_t scratch = 0;  // While it runs.
+  int64_t kept = 0;     // In or behind its outputs, as long as those live.
+  bool is_estimate = false;
+};
+using HiddenBytesFunction = HiddenBytes (*)(const OpCall&, std::span<const Shape> inputs,
+                                            int threads);
 
 // Passes go by these, never by lists of op names. An op with none is a pure function.
 enum OpTraits : uint32_t {
@@ -75,6 +89,14 @@ struct OpSchema {
   OpTraits traits = kPure;
   ShapeFunction shape_function = nullptr;
   GradientFunction gradient = nullptr;
+  // Only ops that do far more than touch each element have one.
+  FlopsFunction flops = nullptr;
+  // An input that only the device of its producer can make sense of, such as a reserve space.
+  std::string private_input;
+
+  // For an op that is not built in: where it comes from, and what its functions need.
+  std::string source;
+  std::shared_ptr<const void> closure;
 };
 
 // Where the tensors of one argument stand among all the inputs, or all the outputs.

@@ -39,6 +39,10 @@ std::unique_ptr<Kernel> KernelDef::Create(const OpCall& call) const {
   return WidenKernel(factory(), call, widenings);
 }
 
+bool KernelDef::IsOnHost(const ArgSchema& arg) const {
+  return std::find(host_memory.begin(), host_memory.end(), arg.name) != host_memory.end();
+}
+
 OpBuilder Registry::Op(std::string_view signature) { return {*this, signature}; }
 
 void Registry::AddOp(OpSchema op) {
@@ -51,7 +55,16 @@ void Registry::AddOp(OpSchema op) {
 
 void Registry::AddKernel(KernelDef kernel) {
   auto& kernels = kernels_[kernel.op];
-  kernels.push_back(std::make_shared<const KernelDef>(std::move(kernel)));
+  const auto higher = std::find_if(kernels.begin(), kernels.end(), [&](const auto& other) {
+    return other->priority > kernel.priority;
+  });
+  kernels.insert(higher, std::make_shared<const KernelDef>(std::move(kernel)));
+}
+
+void Registry::RemoveKernels(std::string_view op, std::string_view device) {
+  if (const auto found = kernels_.find(op); found != kernels_.end()) {
+    std::erase_if(found->second, [&](const auto& kernel) { return kernel->device == device; });
+  }
 }
 
 const OpSchema* Registry::FindOp(std::string_view name) const {
@@ -137,6 +150,21 @@ OpBuilder& OpBuilder::Shape(ShapeFunction function) {
 
 OpBuilder& OpBuilder::Gradient(GradientFunction function) {
   op_.gradient = function;
+  return *this;
+}
+
+OpBuilder& OpBuilder::Flops(FlopsFunction function) {
+  op_.flops = function;
+  return *this;
+}
+
+OpBuilder& OpBuilder::PrivateInput(std::string_view arg) {
+  op_.private_input = arg;
+  return *this;
+}
+
+OpBuilder& OpBuilder::Hides(HiddenBytesFunction function) {
+  kernel_.hidden_bytes = function;
   return *this;
 }
 

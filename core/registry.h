@@ -26,6 +26,7 @@ struct TypeConstraint {
 struct KernelDef {
   // Ready for Prepare.
   std::unique_ptr<Kernel> Create(const OpCall& call) const;
+  bool IsOnHost(const ArgSchema& arg) const;
 
   std::string op;
   std::string device{kCpu};
@@ -33,6 +34,9 @@ struct KernelDef {
   std::vector<std::string> host_memory;     // Arguments that stay on the host.
   KernelFactory factory;  // Empty for an op of the executor's, or a kernel of another runtime.
   std::vector<Widening> widenings;
+  HiddenBytesFunction hidden_bytes = nullptr;
+  int priority = 0;    // Of two kernels that fit, the higher wins, and then the later.
+  std::string source;  // Empty for one that is built in.
 };
 
 // A kernel, or else why each of the op's kernels would not do.
@@ -60,8 +64,9 @@ class Registry {
   OpBuilder Op(std::string_view signature);
 
   void AddOp(OpSchema op);
-  // Of two kernels that fit, the later one wins.
   void AddKernel(KernelDef kernel);
+  void RemoveKernels(std::string_view op, std::string_view device);
+  void Report(const Status& mistake) { status_.Update(mistake); }
   // The first mistake in any declaration so far.
   const Status& status() const { return status_; }
 
@@ -93,6 +98,8 @@ class OpBuilder {
   OpBuilder& Traits(OpTraits traits);
   OpBuilder& Shape(ShapeFunction function);
   OpBuilder& Gradient(GradientFunction function);
+  OpBuilder& Flops(FlopsFunction function);
+  OpBuilder& PrivateInput(std::string_view arg);
 
   // For a kernel with nothing to prepare.
   OpBuilder& Kernel(KernelFunction function);
@@ -106,6 +113,7 @@ class OpBuilder {
   OpBuilder& Only(std::string_view type_attr, DTypeSet allowed);
   // The kernel sees `rule(dtype)` for that attribute; see core/widening.h.
   OpBuilder& ComputeAs(std::string_view type_attr, ComputeRule rule);
+  OpBuilder& Hides(HiddenBytesFunction function);
 
  private:
   OpBuilder& KernelFrom(KernelFactory factory);

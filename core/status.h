@@ -48,9 +48,9 @@ std::string_view MessageOf(const Status& status);
 // Puts "`context`: " before the message of an error.
 Status WithContext(const Status& status, std::string_view context);
 
-// The one exception that thaw throws inside: a refused allocation, or a misuse
-// of an accessor. The standard containers throw for the same reasons, so every
-// entry point has to catch anyway, and kernels need no check for each output.
+// The one exception that thaw throws inside: a refused allocation, a failed call to a device, or
+// a misuse of an accessor. The standard containers throw for like reasons, so every entry point
+// has to catch anyway, and kernels need no check for each output.
 class StatusError : public std::exception {
  public:
   explicit StatusError(Status status) : status_(std::move(status)), text_(status_.message()) {}
@@ -61,6 +61,11 @@ class StatusError : public std::exception {
   Status status_;
   std::string text_;
 };
+
+inline void ThrowIfFailed(Status status) {
+  if (!status.ok()) [[unlikely]]
+    throw StatusError(std::move(status));
+}
 
 // Call inside a `catch` block.
 Status CurrentExceptionStatus();

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <new>
 
+#include "core/device.h"
+
 namespace thaw::impl {
 namespace {
 
@@ -23,6 +25,16 @@ int64_t CheckedSize(DType dtype, const Shape& shape) {
   throw StatusError(InvalidArgument("cannot view ", tensor, " as shape ", shape));
 }
 
+Allocator& AllocatorOf(Device* device) {
+  return device != nullptr ? device->allocator() : HostAllocator();
+}
+
+Status CopyBytes(Device* source, const void* from, Device* target, void* to, size_t bytes) {
+  if (source == nullptr) return target->CopyFromHost(from, to, bytes);
+  if (target == nullptr) return source->CopyToHost(from, to, bytes);
+  return target->CopyFromDevice(*source, from, to, bytes);
+}
+
 }  // namespace
 
 // On the host the Buffer and the elements are one allocation.
@@ -30,15 +42,18 @@ Tensor::Tensor(DType dtype, Shape shape, Allocator& allocator)
     : shape_(std::move(shape)), size_(CheckedSize(dtype, shape_)), dtype_(dtype) {
   static_assert(sizeof(Buffer) <= kAlignment);
   Allocator& host = HostAllocator();
-  const bool on_host = &allocator == &host;
+  Allocator& owner = kPlain.contains(dtype) ? allocator : host;
+  const bool on_host = &owner == &host;
   auto* header = static_cast<char*>(host.Allocate(kAlignment + (on_host ? bytes() : 0)));
-  if (header != nullptr) data_ = on_host ? header + kAlignment : allocator.Allocate(bytes());
+  if (header != nullptr) data_ = on_host ? header + kAlignment : owner.Allocate(bytes());
   if (data_ == nullptr) {
     if (header != nullptr) host.Free(header, kAlignment);
-    throw StatusError(ResourceExhausted("out of memory: ", *this, " needs ", bytes(), " bytes"));
+    const std::string where = owner.device() != nullptr ? Cat(" on ", owner.device()->name()) : "";
+    throw StatusError(ResourceExhausted("out of memory", where, ": ", *this, " needs ", bytes(),
+                                        " bytes", owner.DescribeUse()));
   }
   buffer_ =
-      new (header) Buffer{.allocator = &allocator, .memory = data_, .size = size_, .dtype = dtype};
+      new (header) Buffer{.allocator = &owner, .memory = data_, .size = size_, .dtype = dtype};
   if (dtype == DType::kString) {
     std::uninitialized_default_construct_n(data<std::string>(), size_);
   } else if (kHandles.contains(dtype)) {
@@ -46,8 +61,8 @@ Tensor::Tensor(DType dtype, Shape shape, Allocator& allocator)
   }
 }
 
-Tensor Tensor::Zeros(DType dtype, Shape shape) {
-  Tensor tensor(dtype, std::move(shape));
+Tensor Tensor::Zeros(DType dtype, Shape shape, Allocator& allocator) {
+  Tensor tensor(dtype, std::move(shape), allocator);
   ZeroElements(tensor, 0, tensor.size());
   return tensor;
 }
@@ -173,7 +188,14 @@ Tensor Tensor::Row(int64_t index) const {
 
 Tensor Tensor::Clone() const {
   if (!has_value()) return {};
-  Tensor copy(dtype_, shape_);
+  Tensor copy(dtype_, shape_, AllocatorOf(device()));
+  CopyElements(*this, 0, copy, 0, size_);
+  return copy;
+}
+
+Tensor Tensor::On(Device* device) const {
+  if (device == this->device() || !kPlain.contains(dtype_)) return *this;
+  Tensor copy(dtype_, shape_, AllocatorOf(device));
   CopyElements(*this, 0, copy, 0, size_);
   return copy;
 }
@@ -191,8 +213,13 @@ void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t t
   }
   if (kPlain.contains(from.dtype())) {
     const size_t width = SizeOf(from.dtype());
-    std::memcpy(to.data<char>() + to_offset * width, from.data<char>() + from_offset * width,
-                count * width);
+    const char* source = from.data<char>() + from_offset * width;
+    char* target = to.data<char>() + to_offset * width;
+    if (from.device() == nullptr && to.device() == nullptr) [[likely]] {
+      std::memcpy(target, source, count * width);
+    } else {
+      ThrowIfFailed(CopyBytes(from.device(), source, to.device(), target, count * width));
+    }
   } else if (from.dtype() == DType::kString) {
     std::copy_n(from.data<std::string>() + from_offset, count, to.data<std::string>() + to_offset);
   } else {
@@ -204,7 +231,12 @@ void ZeroElements(Tensor& tensor, int64_t offset, int64_t count) {
   if (count <= 0) return;
   if (kPlain.contains(tensor.dtype())) {
     const size_t width = SizeOf(tensor.dtype());
-    std::memset(tensor.data<char>() + offset * width, 0, count * width);
+    char* first = tensor.data<char>() + offset * width;
+    if (tensor.device() == nullptr) [[likely]] {
+      std::memset(first, 0, count * width);
+    } else {
+      ThrowIfFailed(tensor.device()->Zero(first, count * width));
+    }
   } else if (tensor.dtype() == DType::kString) {
     std::fill_n(tensor.data<std::string>() + offset, count, std::string());
   } else {

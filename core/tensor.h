@@ -27,13 +27,14 @@ class Object {
 using ObjectPtr = std::shared_ptr<Object>;
 
 // Elements are std::string for kString, ObjectPtr for kHandles, and plain numbers otherwise.
+// Only plain numbers can be in the memory of a device, where the host must not touch them.
 class Tensor {
  public:
   Tensor() = default;  // Holds no value; see has_value().
   // Numbers are left uninitialised. Throws StatusError for a negative size or too many bytes.
   Tensor(DType dtype, Shape shape, Allocator& allocator = HostAllocator());
 
-  static Tensor Zeros(DType dtype, Shape shape);
+  static Tensor Zeros(DType dtype, Shape shape, Allocator& allocator = HostAllocator());
   template <typename T>
   static Tensor Scalar(T value) {
     Tensor tensor(kDTypeOf<T>, {});
@@ -71,6 +72,12 @@ class Tensor {
   int64_t size() const { return size_; }  // In elements.
   size_t bytes() const { return size_ * SizeOf(dtype_); }
 
+  // Whose memory holds the elements. Null for the host's.
+  Device* device() const {
+    return buffer_ != nullptr && buffer_->allocator != nullptr ? buffer_->allocator->device()
+                                                               : nullptr;
+  }
+
   // Unchecked. Only the bytes of the elements may be read: nothing follows them.
   template <typename T>
   const T* data() const {
@@ -103,7 +110,10 @@ class Tensor {
   Tensor View(int64_t first_element, Shape shape) const;
   Tensor Row(int64_t index) const;  // Without the first axis.
 
-  Tensor Clone() const;
+  Tensor Clone() const;  // On the same device.
+  // This tensor where it is in the memory of `device` already or cannot be, and otherwise a copy.
+  Tensor On(Device* device) const;
+  Tensor OnHost() const { return On(nullptr); }
   // True where nothing else can see this memory, so that it may be overwritten.
   bool is_exclusive() const {
     return buffer_ != nullptr && buffer_->allocator != nullptr &&
@@ -136,7 +146,7 @@ class Tensor {
 
 std::string ToString(const Tensor& tensor);  // "float32[2,3]"
 
-// Moves data for any dtype, so that ops that only rearrange need no templates.
+// Moves data for any dtype and between any devices, so that ops that only rearrange need no templates.
 // Offsets and counts are in elements; the ranges must exist and not overlap.
 void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset,
                   int64_t count);

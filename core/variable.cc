@@ -12,6 +12,17 @@ StatusOr<Tensor> Variable::Read() const {
   return value_;
 }
 
+void Variable::MoveTo(Device* device) {
+  if (device == value_.device() || !kPlain.contains(value_.dtype())) return;
+  value_ = value_.On(device);
+  frozen_ = false;
+}
+
+StatusOr<Tensor> Variable::ReadToHost() const {
+  if (!is_initialized()) return NotInitialized();
+  return Catching([&]() -> StatusOr<Tensor> { return value_.OnHost(); });
+}
+
 Status Variable::Assign(Tensor value) {
   THAW_REQUIRE(value.dtype() == dtype_, "variable '", name_, "' holds ", dtype_,
                ", so it cannot be assigned ", value);
@@ -47,6 +58,7 @@ void Variable::Clear() {
 }
 
 Tensor Variable::Freeze() {
+  if (device() != nullptr) return value_.OnHost();
   frozen_ = kind_ == Kind::kReference;
   return value_;
 }

@@ -30,6 +30,10 @@ class Variable final : public Object {
   bool is_initialized() const { return value_.has_value(); }
   // FAILED_PRECONDITION before the first assignment.
   StatusOr<Tensor> Read() const;
+  // The value stays on the device that last used it, or null for the host, and Read gives it there.
+  Device* device() const { return value_.device(); }
+  void MoveTo(Device* device);
+  StatusOr<Tensor> ReadToHost() const;
   // Takes any shape.
   Status Assign(Tensor value);
   // The value, for a kernel to overwrite before it returns.
@@ -39,7 +43,7 @@ class Variable final : public Object {
 
   // Rises with every change. Safe to read without the lock.
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
-  // The value, for use as a constant: that memory is never written again.
+  // The value on the host, for use as a constant: that memory is never written again.
   Tensor Freeze();
   // Moves a frozen reference variable to memory of its own. Comes before any read that
   // has to see later updates.
