@@ -2,6 +2,18 @@ cmake_minimum_required(VERSION 3.25)
 project(thaw VERSION 0.1.0 LANGUAGES C CXX)
 
 option(THAW_BUILD_TESTS "Build the C++ tests" ON)
+option(THAW_CUDA "Build the CUDA module, where there is an nvcc" ON)
+option(THAW_SIMULATOR "Build the simulated GPU" ON)
+
+if(THAW_CUDA)
+  # A newer GPU compiles the PTX of an older architecture on first use.
+  set(CMAKE_CUDA_ARCHITECTURES 80 CACHE STRING "The GPU architectures to compile for")
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+  endif()
+endif()
 
 find_package(absl REQUIRED)
 find_package(Threads REQUIRED)

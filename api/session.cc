@@ -39,6 +39,7 @@ SessionOptions& SessionOptions::set_threads(int threads) {
 
 SessionOptions& SessionOptions::set_gpus(const std::string& gpus) {
   ThrowIfError(impl::CheckGpuChoice(gpus));
+  Edit().options.gpus = gpus;
   return *this;
 }
 

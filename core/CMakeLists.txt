@@ -1,1 +1,2 @@
-thaw_component(core absl::cord absl::status absl::statusor absl::strings Threads::Threads)
+thaw_component(core absl::cord absl::status absl::statusor absl::str_format absl::strings Threads::Threads
+               ${CMAKE_DL_LIBS})

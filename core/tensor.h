@@ -146,8 +146,8 @@ class Tensor {
 
 std::string ToString(const Tensor& tensor);  // "float32[2,3]"
 
-// Moves data for any dtype and between any devices, so that ops that only rearrange need no templates.
-// Offsets and counts are in elements; the ranges must exist and not overlap.
+// Moves data for any dtype and between any devices, so that ops that only rearrange need no
+// templates. Offsets and counts are in elements; the ranges must exist and not overlap.
 void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset,
                   int64_t count);
 // Zero, false, the empty string or the null handle.

@@ -8,6 +8,7 @@
 #include "kernels/containers/ops.h"
 #include "kernels/control/ops.h"
 #include "kernels/ctc/ops.h"
+#include "kernels/cuda/kernels.h"
 #include "kernels/cudnn_rnn/ops.h"
 #include "kernels/image/ops.h"
 #include "kernels/linalg/ops.h"
@@ -54,6 +55,7 @@ void RegisterBuiltinOps(Registry& registry) {
   RegisterStateOps(registry);
   RegisterStringOps(registry);
   RegisterTableOps(registry);
+  gpu::RegisterKernels(registry);
 }
 
 }  // namespace thaw::impl

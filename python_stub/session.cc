@@ -261,8 +261,10 @@ class PySession {
 
 SessionOptions SessionOptionsFromPython(nb::handle threads, nb::handle gpus, bool strict_placement,
                                         bool optimize, nb::handle allowed_paths) {
-  Check(CheckGpuChoice(TextOf(gpus, "gpus")));
-  SessionOptions options{.strict_placement = strict_placement, .optimize = optimize};
+  SessionOptions options{.gpus = std::string(TextOf(gpus, "gpus")),
+                         .strict_placement = strict_placement,
+                         .optimize = optimize};
+  Check(CheckGpuChoice(options.gpus));
   if (!threads.is_none() && !nb::try_cast(threads, options.threads)) {
     Check(InvalidArgument("threads must be a small int or None, not ",
                           MessageText(nb::repr(threads))));

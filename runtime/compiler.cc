@@ -4,6 +4,7 @@
 
 #include "graph/autodiff/expand.h"
 #include "graph/check.h"
+#include "graph/copies.h"
 #include "graph/extract.h"
 #include "graph/passes/optimize.h"
 #include "graph/passes/structure.h"
@@ -42,7 +43,7 @@ StatusOr<Compiled> Compiler::Compile(const Request& request,
   if (options_.optimize) {
     THAW_ASSIGN_OR_RETURN(frozen, Optimize(graph, {registry_, *devices_.back(), state_}, changing));
   }
-  THAW_ASSIGN_OR_RETURN(const std::vector<Placement> placements,
+  THAW_ASSIGN_OR_RETURN(std::vector<Placement> placements,
                         Place(graph, device_names_, options_.strict_placement));
 
   Compiled compiled;
@@ -55,6 +56,7 @@ StatusOr<Compiled> Compiler::Compile(const Request& request,
     compiled.devices[node->name()] = device;
     for (const std::string& name : node->absorbed) compiled.devices[name] = device;
   }
+  THAW_RETURN_IF_ERROR(InsertCopies(graph, placements, device_names_));
   THAW_ASSIGN_OR_RETURN(compiled.plan, Lower(graph, placements, devices_, state_));
   compiled.plan.frozen = std::move(frozen);
   return compiled;

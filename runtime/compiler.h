@@ -32,6 +32,7 @@ class Compiler {
   struct Options {
     bool strict_placement = false;
     bool optimize = true;
+    bool weigh_copies = true;
   };
 
   // `devices` are in order of preference, and the last is the host. All must outlive the plans.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/variable.h"
+#include "runtime/device_step.h"
 #include "runtime/shape_check.h"
 
 namespace thaw::impl {
@@ -14,6 +15,7 @@ Executor::Executor(std::shared_ptr<const Plan> plan, SessionState& state, bool c
     : plan_(std::move(plan)),
       state_(state),
       check_shapes_(check_shapes),
+      minds_every_kernel_(check_shapes || !plan_->accelerators.empty()),
       slots_(plan_->num_slots),
       flags_(plan_->num_flags) {
   for (const auto& [slot, value] : plan_->constants) slots_[slot] = value;
@@ -28,6 +30,7 @@ Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results
     status = Explain(status, *current_);
     std::fill(flags_.begin(), flags_.end(), 0);
   }
+  if (!plan_->accelerators.empty()) status = LeaveAccelerators(status);
   for (const auto& [slot, name] : plan_->fetches) {
     if (status.ok() && !slots_[slot].has_value()) [[unlikely]] {
       status = InvalidArgument("cannot fetch '", name, "': it is in a branch that was not taken");
@@ -40,6 +43,27 @@ Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results
   // A result may still be a feed, a constant or a variable's memory.
   for (Tensor& result : results) {
     if (!result.is_exclusive()) result = result.Clone();
+  }
+  return status;
+}
+
+Status Executor::LeaveAccelerators(Status status) {
+  status.Update(Catching([&] {
+    for (const auto& [slot, name] : plan_->fetches) {
+      if (status.ok()) slots_[slot] = slots_[slot].OnHost();
+    }
+    return OkStatus();
+  }));
+  for (Device* device : plan_->accelerators) {
+    const Status late = device->EndRun();
+    const std::string blamed = BlamedNode(late);
+    const auto step = std::ranges::find_if(plan_->steps, [&](const Step& each) {
+      return !blamed.empty() && each.kernel != nullptr && each.call.name == blamed;
+    });
+    // A bad input was met before whatever else ended the run, and may be its cause.
+    if (step != plan_->steps.end())
+      status = {late.code(), Cat(step->description, ": ", MessageOf(late))};
+    status.Update(late);
   }
   return status;
 }
@@ -62,6 +86,11 @@ Status Executor::RunInstructions() {
         [[fallthrough]];
       case Opcode::kMove:
         slots_[instruction.output] = Take(instruction.inputs[0]);
+        break;
+      case Opcode::kCopy:
+        instruction.step->device->BeginNode(instruction.step->call.name);
+        slots_[instruction.output] =
+            Take(instruction.inputs[0]).On(instruction.step->output_memory[0]);
         break;
       case Opcode::kDeref:
         THAW_RETURN_IF_ERROR(Dereference(instruction));
@@ -101,9 +130,9 @@ Tensor Executor::Take(const Operand& operand) {
 Status Executor::RunKernel(const Instruction& instruction) {
   Tensor* outputs = slots_.data() + instruction.output;
   KernelContext context(instruction.step->call, *instruction.step->device, state_, slots_.data(),
-                        instruction.inputs, outputs);
+                        instruction.inputs, outputs, instruction.step->output_memory.data());
   const bool is_plain =
-      instruction.lock == StateLock::kNone && !instruction.reads_strings && !check_shapes_;
+      instruction.lock == StateLock::kNone && !instruction.reads_strings && !minds_every_kernel_;
   THAW_RETURN_IF_ERROR(is_plain ? instruction.kernel->Run(context)
                                 : RunKernelWithCare(instruction, context));
   for (int i = 0; i < instruction.num_outputs; ++i) {
@@ -122,26 +151,34 @@ Status Executor::RunKernelWithCare(const Instruction& instruction, KernelContext
   std::unique_lock writing(state_.state_mutex(), std::defer_lock);
   if (instruction.lock == StateLock::kShared) reading.lock();
   if (instruction.lock == StateLock::kExclusive) writing.lock();
-  if (!check_shapes_) return instruction.kernel->Run(context);
-  const ShapeCheck check(context);
+  if (!minds_every_kernel_) return instruction.kernel->Run(context);
+
+  const Step& step = *instruction.step;
+  const std::span outputs(slots_.data() + instruction.output, instruction.num_outputs);
+  const bool has_devices = !plan_->accelerators.empty();
+  if (has_devices) THAW_RETURN_IF_ERROR(BeginDeviceStep(step, context, plan_->accelerators));
+  const auto check = check_shapes_ ? std::optional<ShapeCheck>(context) : std::nullopt;
   THAW_RETURN_IF_ERROR(instruction.kernel->Run(context));
-  return check.Verify(
-      {slots_.data() + instruction.output, static_cast<size_t>(instruction.num_outputs)});
+  if (has_devices) EndDeviceStep(step, outputs);
+  return check ? check->Verify(outputs) : OkStatus();
 }
 
 Status Executor::Dereference(const Instruction& instruction) {
   Tensor& output = slots_[instruction.output];
   const Tensor& input = slots_[instruction.inputs[0].slot];
   Variable* variable = input.dtype() == DType::kRef ? ObjectOf<Variable>(input) : nullptr;
+  Device* memory = instruction.step->device->memory();
+  if (memory != nullptr) memory->BeginNode(instruction.step->call.name);
   if (variable == nullptr) {
-    output = Take(instruction.inputs[0]);
+    output = Take(instruction.inputs[0]).On(memory);
     return OkStatus();
   }
   std::shared_lock reading(state_.state_mutex());
   std::unique_lock writing(state_.state_mutex(), std::defer_lock);
-  if (variable->is_frozen()) {
+  if (variable->is_frozen() || variable->device() != memory) {
     reading.unlock();
     writing.lock();
+    variable->MoveTo(memory);
     variable->Unfreeze();
   }
   THAW_ASSIGN_OR_RETURN(output, variable->Read());

@@ -23,6 +23,8 @@ class Executor {
 
  private:
   Status RunInstructions();
+  // Brings the results to the host, and learns how the queued work ended.
+  Status LeaveAccelerators(Status status);
   Status RunKernel(const Instruction& instruction);
   Status RunKernelWithCare(const Instruction& instruction, KernelContext& context);
   Status Dereference(const Instruction& instruction);
@@ -34,6 +36,7 @@ class Executor {
   std::shared_ptr<const Plan> plan_;
   SessionState& state_;
   bool check_shapes_;
+  bool minds_every_kernel_;
   std::vector<Tensor> slots_;
   std::vector<int32_t> flags_;
   const Instruction* current_ = nullptr;

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "graph/copies.h"
 #include "graph/schedule.h"
 #include "runtime/liveness.h"
 
@@ -13,6 +14,12 @@ namespace {
 
 constexpr int32_t kUnassigned = -1;
 
+std::vector<DeviceName> NamesOf(std::span<const std::unique_ptr<Device>> devices) {
+  std::vector<DeviceName> names;
+  for (const auto& device : devices) names.push_back(device->name());
+  return names;
+}
+
 class Lowering {
  public:
   Lowering(Graph& graph, const std::vector<Placement>& placements,
@@ -20,10 +27,15 @@ class Lowering {
       : graph_(graph),
         placements_(placements),
         devices_(devices),
+        device_names_(NamesOf(devices)),
+        memories_(placements, device_names_),
         state_(state),
         slots_(graph.id_limit(), kUnassigned),
         flags_(graph.id_limit(), kUnassigned),
         readers_left_(graph.id_limit()) {
+    for (const auto& device : devices) {
+      if (device->memory() != nullptr) plan_.accelerators.push_back(device.get());
+    }
     for (const Node* node : graph.nodes()) {
       for (const Value& input : node->inputs) {
         ++readers_left_[input.node->id];
@@ -61,6 +73,26 @@ class Lowering {
     return first + value.port;
   }
 
+  Device* DeviceOf(int memory) const { return memory >= 0 ? devices_[memory].get() : nullptr; }
+
+  // A constant is copied to each device that reads it, once for the session.
+  int32_t SlotOfInput(const Node& node, int index) {
+    const Value& value = node.inputs[index];
+    const bool may_upload = value.constant() != nullptr && !plan_.accelerators.empty();
+    Device* device = may_upload ? DeviceOf(memories_.OfInput(node, index)) : nullptr;
+    if (device == nullptr) return SlotOf(value);
+    const auto [entry, is_new] = uploaded_.try_emplace({value.node->id, device});
+    if (is_new) {
+      device->BeginNode(value.node->name());
+      const auto upload = std::static_pointer_cast<const Tensor>(state_.Derive(
+          *value.constant(), ToString(device->name()),
+          [&] { return std::make_shared<const Tensor>(value.constant()->On(device)); }));
+      plan_.uploads.push_back(upload);
+      entry->second = AddConstantSlot(*upload);
+    }
+    return entry->second;
+  }
+
   int32_t FlagOf(const Node& node) {
     if (flags_[node.id] == kUnassigned) flags_[node.id] = plan_.num_flags++;
     return flags_[node.id];
@@ -94,6 +126,9 @@ class Lowering {
     instruction.step = &plan_.steps.emplace_back(
         Step{node.call, Describe(node), devices_[placements_[node.id].device].get()});
     instruction.num_outputs = node.num_outputs();
+    for (int port = 0; port < node.num_outputs() && !plan_.accelerators.empty(); ++port) {
+      plan_.steps.back().output_memory.push_back(DeviceOf(memories_.OfOutput(node.output(port))));
+    }
     if (node.num_outputs() > 0) instruction.output = SlotOf(node.output());
     const bool is_fetch = node.loop == nullptr && (node.Is("_Fetch") || node.Is("_Hold"));
     for (int port = 0; port < node.num_outputs() && !is_fetch; ++port) {
@@ -104,13 +139,14 @@ class Lowering {
   }
 
   // Adds an input to the latest instruction, which runs in the current loop.
-  void Read(const Value& value, const Guard& guard) {
-    const int32_t slot = SlotOf(value);
+  void Read(const Node& node, int index = 0) {
+    const Value& value = node.inputs[index];
+    const int32_t slot = SlotOfInput(node, index);
     std::vector<Operand>& inputs = plan_.instructions.back().inputs;
     inputs.push_back({slot});
     if (value.constant() != nullptr) return DoneWithConstant(*value.node);
     if (value.node->loop == loop_) {
-      liveness_.AddUse(slot, next_index() - 1, static_cast<int>(inputs.size()) - 1, guard);
+      liveness_.AddUse(slot, next_index() - 1, static_cast<int>(inputs.size()) - 1, node.guard);
       return;
     }
     const Loop* outermost = loop_;  // The next iteration reads it again.
@@ -143,7 +179,7 @@ class Lowering {
       if (item.node == nullptr || !item.node->Is("_Carry")) continue;
       Node& carry = *item.node;
       Begin(Opcode::kMove, carry);
-      Read(carry.inputs[0], carry.guard);
+      Read(carry);
       end.carries.emplace_back(SlotOf(carry.inputs[1]), SlotOf(carry.output()));
     }
     EnterGuard(always_);
@@ -166,7 +202,10 @@ class Lowering {
     if (!node.Is(kHandledByExecutor)) return EmitKernel(node);
     if (node.Is("_Hold") || node.Is("_Fetch") || node.Is("_Deref")) {
       Begin(node.Is("_Deref") ? Opcode::kDeref : Opcode::kMove, node);
-      Read(node.inputs[0], node.guard);
+      Read(node);
+    } else if (node.Is("_Copy")) {
+      Begin(Opcode::kCopy, node);
+      Read(node);
     } else if (node.Is("Merge") || node.Is("_Exit")) {
       Instruction& instruction = Begin(node.Is("Merge") ? Opcode::kMerge : Opcode::kExit, node);
       for (const Value& held : node.inputs) {
@@ -176,7 +215,7 @@ class Lowering {
     } else if (node.Is("_Branch")) {
       Begin(Opcode::kBranch, node).flag = FlagOf(node);
       plan_.steps.back().test = BranchTest(node.attrs());
-      Read(node.inputs[0], node.guard);
+      Read(node);
     } else if (node.Is("_Repeat")) {
       Begin(Opcode::kRepeat, node).flag = FlagOf(node);
     }
@@ -196,15 +235,24 @@ class Lowering {
     }
     PrepareContext context(step.call, *step.device, state_, constants);
     step.kernel = placements_[node.id].kernel->Create(step.call);
+    step.device->BeginNode(node.name());
     step.prepare_error = Catching([&] { return step.kernel->Prepare(context); });
     if (!step.prepare_error.ok()) instruction.opcode = Opcode::kFail;
     instruction.kernel = step.kernel.get();
     if (node.Is(kReadsState)) instruction.lock = StateLock::kShared;
-    if (node.Is(kWritesState)) instruction.lock = StateLock::kExclusive;
+    // With several devices, reading a variable may move it.
+    if (node.Is(kWritesState) || (node.Is(kReadsState) && !plan_.accelerators.empty())) {
+      instruction.lock = StateLock::kExclusive;
+    }
 
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      if (!plan_.accelerators.empty()) {
+        const int memory = context.is_released(i) ? kAnyMemory : memories_.OfInput(node, i);
+        step.input_memory.emplace_back();
+        if (memory != kAnyMemory) step.input_memory.back() = DeviceOf(memory);
+      }
       if (constants[i] == nullptr || !context.is_released(i)) {
-        Read(node.inputs[i], node.guard);
+        Read(node, i);
         continue;
       }
       instruction.inputs.push_back(
@@ -221,11 +269,14 @@ class Lowering {
   Graph& graph_;
   const std::vector<Placement>& placements_;
   std::span<const std::unique_ptr<Device>> devices_;
+  const std::vector<DeviceName> device_names_;
+  const MemoryMap memories_;
   SessionState& state_;
 
   Plan plan_;
   Liveness liveness_;
   std::vector<int32_t> slots_;  // By node id: that of its first output.
+  std::map<std::pair<int, Device*>, int32_t> uploaded_;
   std::vector<int32_t> flags_;
   std::vector<int> readers_left_;
   std::set<std::pair<int, int>> read_outputs_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,6 +23,10 @@ struct Step {
   std::unique_ptr<Kernel> kernel;
   Status prepare_error;
   BranchTest test;
+  // Only in a session with several devices. Null is the host's memory; an input without one
+  // may be in any.
+  std::vector<std::optional<Device*>> input_memory;
+  std::vector<Device*> output_memory;
 };
 
 // A slot holds a tensor, or nothing. A flag holds the choice that a branch made.
@@ -29,6 +34,7 @@ enum class Opcode : uint8_t {
   kKernel,      // Runs `kernel` on `inputs`; its outputs are the slots from `output` on.
   kFail,        // Returns the error that preparing the kernel met.
   kMove,        // output = inputs[0]
+  kCopy,        // output = inputs[0], in the memory of the step's device.
   kDeref,       // output = the value of the variable inputs[0], or inputs[0] if it is none.
   kMerge,       // output = the first input that is filled; output + 1 = its index, or -1.
   kExit,        // output = inputs[0], which a loop must have filled.
@@ -74,6 +80,8 @@ struct Plan {
   std::vector<Port> feeds;
   std::vector<Port> fetches;
   std::vector<FrozenVariable> frozen;
+  std::vector<Device*> accelerators;  // The session's devices, other than the host.
+  std::vector<std::shared_ptr<const Tensor>> uploads;  // Held, so that other plans share them.
 };
 
 }  // namespace thaw::impl

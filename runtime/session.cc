@@ -47,12 +47,6 @@ class Callable {
 
 namespace {
 
-std::vector<std::unique_ptr<Device>> OpenDevices(const SessionOptions& options) {
-  std::vector<std::unique_ptr<Device>> devices;
-  devices.push_back(MakeCpuDevice(options.threads));
-  return devices;
-}
-
 Status CheckFeeds(const Callable& callable, std::span<const Tensor> feeds) {
   const std::vector<std::string>& names = callable.request.feeds;
   THAW_REQUIRE(feeds.size() == names.size(), "expected ", Count(std::ssize(names), "feed"),
@@ -70,15 +64,18 @@ Status CheckFeeds(const Callable& callable, std::span<const Tensor> feeds) {
 }  // namespace
 
 class Session::Impl {
+  // First, so that they outlive every tensor in their memory.
+  const std::vector<std::unique_ptr<Device>> devices_;
+
  public:
   Impl(std::shared_ptr<const SharedModel> source, std::shared_ptr<const Registry> ops,
-       SessionOptions options)
-      : model(std::move(source)),
+       SessionOptions options, std::vector<std::unique_ptr<Device>> devices)
+      : devices_(std::move(devices)),
+        model(std::move(source)),
         registry(std::move(ops)),
         options_(std::move(options)),
-        devices_(OpenDevices(options_)),
         compiler_(*model, *registry, devices_, state,
-                  {options_.strict_placement, options_.optimize}) {
+                  {options_.strict_placement, options_.optimize, options_.weigh_copies}) {
     if (!model->first().folder.empty()) state.files().Allow(model->first().folder);
     for (const std::string& path : options_.allowed_paths) {
       state.files().Allow(path);
@@ -87,6 +84,7 @@ class Session::Impl {
   }
 
   StatusOr<std::shared_ptr<Callable>> Prepare(const Request& request) {
+    const auto turn = TakeTurn();
     std::shared_ptr<Callable> callable = FindOrAdd(request);
     const std::lock_guard lock(callable->mutex);
     if (callable->plan == nullptr) THAW_RETURN_IF_ERROR(Compile(*callable));
@@ -95,6 +93,7 @@ class Session::Impl {
 
   Status Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results) {
     THAW_RETURN_IF_ERROR(CheckFeeds(callable, feeds));
+    const auto turn = TakeTurn();
     THAW_ASSIGN_OR_RETURN(std::unique_ptr<Executor> executor, TakeExecutor(callable));
     Status status = executor->Run(feeds, results);
     const std::lock_guard lock(callable.mutex);
@@ -118,6 +117,12 @@ class Session::Impl {
     std::shared_ptr<Callable> callable;
     uint64_t last_use = 0;
   };
+
+  // A GPU has one queue for the session, so runs take turns and each meets only its own faults.
+  std::unique_lock<std::recursive_mutex> TakeTurn() {
+    if (devices_.size() == 1) return {};
+    return std::unique_lock(accelerators_mutex_);
+  }
 
   std::shared_ptr<Callable> FindOrAdd(const Request& request) {
     constexpr size_t kMostPlans = 128;
@@ -164,8 +169,8 @@ class Session::Impl {
   }
 
   const SessionOptions options_;
-  const std::vector<std::unique_ptr<Device>> devices_;
   const Compiler compiler_;
+  std::recursive_mutex accelerators_mutex_;
 
   std::mutex mutex_;  // For the rest.
   std::map<Key, Cached> cache_;
@@ -174,8 +179,11 @@ class Session::Impl {
 };
 
 Session::Session(std::shared_ptr<const SharedModel> model, std::shared_ptr<const Registry> registry,
-                 SessionOptions options)
-    : impl_(std::make_unique<Impl>(std::move(model), std::move(registry), std::move(options))) {}
+                 SessionOptions options, std::vector<std::unique_ptr<Device>> devices) {
+  if (devices.empty()) devices.push_back(MakeCpuDevice(options.threads));
+  impl_ = std::make_unique<Impl>(std::move(model), std::move(registry), std::move(options),
+                                 std::move(devices));
+}
 
 Session::~Session() {
   impl_.reset();

@@ -16,7 +16,10 @@
 namespace thaw::impl {
 
 struct SessionOptions {
-  int threads = 0;  // Zero means one for each core.
+  int threads = 0;            // Zero means one for each core.
+  std::string gpus = "auto";  // For whoever opens the devices; see docs/gpu.md.
+  // Keeps work on the host where copying it to a GPU and back would cost more than it saves.
+  bool weigh_copies = true;
   bool strict_placement = false;
   bool optimize = true;
   // Holds every result against its op's shape function. For tests of those functions.
@@ -32,8 +35,9 @@ class Callable;
 class Session {
  public:
   // Runs nothing: see runtime/restore.h for what a SavedModel needs first.
+  // `devices` are in order of preference, and the last is the host. None means the host alone.
   Session(std::shared_ptr<const SharedModel> model, std::shared_ptr<const Registry> registry,
-          SessionOptions options);
+          SessionOptions options, std::vector<std::unique_ptr<Device>> devices = {});
   ~Session();
 
   // As it was loaded. Requests also see the nodes that have been added since.

@@ -11,7 +11,8 @@ TensorFacts FactsAbout(const Tensor& tensor, Knowledge knowledge) {
   // The handle of a variable stands for its value, whose shape may change.
   if (knowledge == Knowledge::kNothing || ObjectOf<Variable>(tensor) != nullptr) return {};
   if (knowledge == Knowledge::kRanks) return {PartialShape::OfRank(tensor.rank())};
-  const bool has_value = knowledge == Knowledge::kValues && !kHandles.contains(tensor.dtype());
+  const bool has_value = knowledge == Knowledge::kValues && !kHandles.contains(tensor.dtype()) &&
+                         tensor.device() == nullptr;
   return {tensor.shape(), has_value ? tensor : Tensor()};
 }
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/bytes.h"
 #include "tools/terminal.h"
 
 namespace thaw::impl {

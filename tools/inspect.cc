@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/internal/open.h"
+#include "core/bytes.h"
 #include "graph/shape_inference.h"
 #include "tools/model_flags.h"
 #include "tools/subcommand.h"

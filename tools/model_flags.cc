@@ -34,8 +34,8 @@ StatusOr<std::shared_ptr<const Model>> ModelFlags::Load() const {
 void SessionFlags::AddTo(std::vector<Flag>& flags) {
   flags.push_back(
       {"--threads", &options_.threads, "N", "Default: one for each core", false, CheckThreadsFlag});
-  flags.push_back(
-      {"--gpus", &gpus_, "auto|none", "This build has only the CPU", false, CheckGpuChoice});
+  flags.push_back({"--gpus", &options_.gpus, "auto|none|cuda|sim:N",
+                   "Settings may follow: sim:2,memory=1GiB", false, CheckGpuChoice});
   flags.push_back({"--strict-placement", &options_.strict_placement, "",
                    "Refuse a device pin that cannot be met"});
   flags.push_back({"--no-optimize", &no_optimize_, "", "Neither fold nor fuse nodes"});

@@ -32,7 +32,6 @@ class SessionFlags {
 
  private:
   SessionOptions options_;
-  std::string gpus_ = "auto";
   bool no_optimize_ = false;
 };
 

@@ -3,7 +3,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
@@ -74,15 +73,6 @@ void PrintNote(std::string_view message) {
   std::fputs("thaw: ", stderr);
   const std::vector<std::string> lines = absl::StrSplit(std::string(message), '\n');
   for (const std::string& line : lines) WriteLine(Printable(line), stderr);
-}
-
-std::string FormatBytes(int64_t bytes) {
-  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  if (bytes < 1024) return absl::StrFormat("%d B", bytes);
-  double amount = bytes / 1024.0;
-  size_t unit = 0;
-  for (; amount >= 1024; ++unit) amount /= 1024;
-  return absl::StrFormat("%.1f %s", amount, kUnits[unit]);
 }
 
 }  // namespace thaw::impl

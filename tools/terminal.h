@@ -23,8 +23,6 @@ void PrintJson(const nlohmann::ordered_json& json);
 // To standard error, after "thaw: ". It may have several lines.
 void PrintNote(std::string_view message);
 
-std::string FormatBytes(int64_t bytes);  // "1.5 MiB"
-
 }  // namespace thaw::impl
 
 #endif  // THAW_TOOLS_TERMINAL_H_

@@ -5,9 +5,25 @@
 
 #include "graph/autodiff/gradients.h"
 #include "kernels/builtin_ops.h"
+#include "kernels/cuda/device/open.h"
 #include "runtime/restore.h"
 
 namespace thaw::impl {
+namespace {
+
+StatusOr<std::shared_ptr<const Registry>> WithoutGpuKernels(
+    std::shared_ptr<const Registry> registry, const std::vector<std::string>& ops) {
+  if (ops.empty()) return registry;
+  auto fewer = std::make_shared<Registry>(*registry);
+  for (const std::string& op : ops) {
+    THAW_REQUIRE(fewer->FindOp(op) != nullptr, "gpus: there is no op '", op, "' to do without.",
+                 DidYouMean(op, fewer->OpNames()));
+    fewer->RemoveKernels(op, kGpu);
+  }
+  return fewer;
+}
+
+}  // namespace
 
 StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry() {
   static const std::shared_ptr<const Registry> registry = [] {
@@ -19,11 +35,7 @@ StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry() {
   return registry;
 }
 
-Status CheckGpuChoice(std::string_view gpus) {
-  if (gpus == "auto" || gpus == "none") return OkStatus();
-  if (gpus.starts_with("sim:")) return Unimplemented("this build has no simulated GPU");
-  return InvalidArgument("gpus must be 'auto' or 'none', not '", gpus, "'");
-}
+Status CheckGpuChoice(std::string_view gpus) { return gpu::ParseGpuChoice(gpus).status(); }
 
 Status CheckThreadCount(int threads) {
   constexpr int kMostThreads = 1024;  // More is a slip, and could exhaust the process.
@@ -40,8 +52,14 @@ StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const SharedModel
 
   return Catching([&]() -> StatusOr<std::unique_ptr<Session>> {
     THAW_ASSIGN_OR_RETURN(auto registry, BuiltinRegistry());
-    auto session =
-        std::make_unique<Session>(std::move(model), std::move(registry), std::move(options));
+    THAW_ASSIGN_OR_RETURN(const gpu::GpuChoice choice, gpu::ResolveGpuChoice(options.gpus));
+    THAW_ASSIGN_OR_RETURN(registry, WithoutGpuKernels(std::move(registry), choice.without));
+    options.weigh_copies = choice.weighs_copies;
+    std::unique_ptr<Device> host = MakeCpuDevice(options.threads);
+    THAW_ASSIGN_OR_RETURN(auto devices, gpu::OpenGpus(choice, host->pool()));
+    devices.push_back(std::move(host));
+    auto session = std::make_unique<Session>(std::move(model), std::move(registry),
+                                             std::move(options), std::move(devices));
     THAW_RETURN_IF_ERROR(StartSession(*session));
     return session;
   });

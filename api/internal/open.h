@@ -14,7 +14,7 @@ namespace thaw::impl {
 // Every op that thaw has. Built on first use.
 StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry();
 
-// Refuses a choice of GPUs that this build cannot honour.
+// Refuses a choice of GPUs that is misspelt.
 Status CheckGpuChoice(std::string_view gpus);
 
 Status CheckThreadCount(int threads);

@@ -36,7 +36,7 @@ std::vector<FrozenVariable> FreezeVariables(Graph& graph, SessionState& state,
     const Tensor* handle = node->Is(kReadsVariable) ? node->inputs[0].constant() : nullptr;
     Variable* variable = handle != nullptr ? ObjectOf<Variable>(*handle) : nullptr;
     if (variable == nullptr || written->contains(variable) || excluded.contains(variable) ||
-        variable->dtype() != node->output().dtype()) {
+        variable->dtype() != node->output().dtype() || variable->device() != nullptr) {
       continue;
     }
     const auto [entry, is_new] = constants.try_emplace(variable);

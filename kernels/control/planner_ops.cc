@@ -40,6 +40,8 @@ void RegisterPlannerOps(Registry& registry) {
   add("_Repeat()");
   // After a loop, what a `_Hold` inside it last held.
   add("_Exit(held: T) -> (value: T)", "T: type");
+  // The value, in the memory of this node's device.
+  add("_Copy(value: T) -> (copy: T)", "T: type", kPure, SameAsInput);
 }
 
 }  // namespace thaw::impl

@@ -233,7 +233,7 @@ StatusOr<KeptVariables> FreezeGraph(GraphDef& graph, const Registry& registry,
   for (NodeDef& node : frozen.nodes) {
     const auto found = variables.find(node.name);
     if (found == variables.end() || kept.contains(found->second)) continue;
-    const StatusOr<Tensor> value = found->second->Read();
+    const StatusOr<Tensor> value = found->second->ReadToHost();
     if (!value.ok()) {
       unset.push_back(Cat("'", node.name, "'"));
       continue;

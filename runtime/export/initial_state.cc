@@ -117,7 +117,7 @@ Status AddInitializer(GraphDef& graph, const VariablesByNode& variables, const K
     if (!seen_variables.insert(variable).second) continue;
     result.warnings.push_back(
         Cat("'", node.name, "' stays a variable, as ", kept.at(variable), " needs one"));
-    if (variable->is_initialized()) writer.AddVariable(node, *variable->Read());
+    if (variable->is_initialized()) writer.AddVariable(node, *variable->ReadToHost());
   }
 
   const size_t in_main_graph = tables.size();

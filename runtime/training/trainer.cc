@@ -73,7 +73,7 @@ Status RestoreSavedVariables(Session& session, const Checkpoint& checkpoint) {
 }
 
 bool HoldsFiniteFloats(const Variable& variable) {
-  const StatusOr<Tensor> value = variable.Read();
+  const StatusOr<Tensor> value = variable.ReadToHost();
   if (!value.ok() || !kFloats.contains(value->dtype())) return false;
   const auto is_finite = [](auto number) { return std::isfinite(number); };
   if (value->dtype() == DType::kDouble)
@@ -224,7 +224,7 @@ Status Trainer::CheckFinite() const {
 Status Trainer::Save(std::string_view prefix) {
   std::map<std::string, Tensor> extra = {{TrainingKey(kStepsKey), Tensor::Scalar(steps_done_)}};
   for (const auto& [node, slot] : slots_) {
-    THAW_ASSIGN_OR_RETURN(extra[node], slot->Read());
+    THAW_ASSIGN_OR_RETURN(extra[node], slot->ReadToHost());
   }
   std::vector<std::string> unset;
   for (const auto& [node, variable] : variables_) {

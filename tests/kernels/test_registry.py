@@ -5,11 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import thaw
-from tests.kernels.samples import arrays, layers, numbers, state
+from tests.kernels.samples.run import SAMPLES, run_sample
 from tests.kernels.samples.sample import HANDLES, SampleGraph, type_attrs
-from tests.support.graphs import Output, schemas
+from tests.support.graphs import schemas
 
-SAMPLES = arrays.SAMPLES + layers.SAMPLES + numbers.SAMPLES + state.SAMPLES
 # The first that a choice allows gives the answers with which its other dtypes must agree.
 REFERENCES = ["float64", "float32", "int64", "int32", "complex128", "qint32", "quint8"]
 TOLERANCES = {"bfloat16": 2e-2, "float16": 3e-3, "float32": 1e-5, "complex64": 1e-5}
@@ -49,23 +48,6 @@ def test_every_kernel_with_a_choice_of_dtypes_has_a_sample():
     assert not missing, f"add {', '.join(missing)} to tests/kernels/samples"
 
 
-def run(sample, g):
-    """Returns the results as numbers, and of a tensor of handles its shape."""
-    results = sample.build(g)
-    tensors = [result for result in results if isinstance(result, Output)]
-    fetches = [g.op("Shape", x) if x.dtype in HANDLES else x for x in tensors]
-    targets = [result.split(":")[0] for result in results]
-    with g.session(threads=1, optimize=False, allowed_paths=[g.folder]) as session:
-        values = session.run([fetches, targets])[0]
-    for tensor, value in zip(tensors, values):
-        if tensor.dtype in HANDLES:
-            yield np.zeros(value)
-        elif tensor.dtype == "string":
-            yield np.vectorize(len, otypes=[np.int64])(np.asarray(value, object))
-        else:
-            yield np.asarray(value)
-
-
 def assert_agrees(got, want, dtype):
     if got.dtype == bool:
         assert_array_equal(got, want != 0)
@@ -88,7 +70,7 @@ def test_each_dtype_agrees_with_the_reference(sample, tmp_path_factory):
 
     def results(types, binary=()):
         g = SampleGraph(types, binary, tmp_path_factory.getbasetemp())
-        values = list(run(sample, g))
+        values, _ = run_sample(sample, g)
         used.update(g.used)
         return values
 

@@ -141,7 +141,7 @@ def test_placement():
     ("options", "code", "message"),
     [
         ({"gpus": "all"}, "INVALID_ARGUMENT", "'auto' or 'none'"),
-        ({"gpus": "sim:2"}, "UNIMPLEMENTED", "simulated GPU"),
+        ({"gpus": "sim:0"}, "INVALID_ARGUMENT", "count"),
         ({"threads": -1}, "INVALID_ARGUMENT", "threads"),
         ({"threads": 10**6}, "INVALID_ARGUMENT", "threads"),
         ({"threads": 2**70}, "INVALID_ARGUMENT", "threads"),

@@ -231,12 +231,8 @@ class GraphBuilder(_Nodes):
         return thaw.Session(self.graph(), **options)
 
 
-def run_op(op, /, *inputs, constants=(), options=None, **attrs):
-    """Runs one op and returns its output, a tuple of several or of a list, or None.
-
-    Inputs are fed, except those whose positions are in `constants`; True means all.
-    `options` go to the session.
-    """
+def op_graph(op, inputs, attrs, constants=()):
+    """A graph of one op, whose node is named after it: the builder, the outputs and the feeds."""
     g = GraphBuilder()
     feeds = {}
 
@@ -248,7 +244,16 @@ def run_op(op, /, *inputs, constants=(), options=None, **attrs):
         feeds[feed] = tensor.array
         return feed
 
-    outputs = g._bind(op, inputs, attrs, make_edge, name=op)
+    return g, g._bind(op, inputs, attrs, make_edge, name=op), feeds
+
+
+def run_op(op, /, *inputs, constants=(), options=None, **attrs):
+    """Runs one op and returns its output, a tuple of several or of a list, or None.
+
+    Inputs are fed, except those whose positions are in `constants`; True means all.
+    `options` go to the session.
+    """
+    g, outputs, feeds = op_graph(op, inputs, attrs, constants)
     with g.session(**(options or {})) as session:
         return session.run([outputs, op], feeds)[0]
 

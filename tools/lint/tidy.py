@@ -57,7 +57,9 @@ def find_batches(build: Path, folders: list[Path]) -> list[Batch]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"]).resolve()
         is_wanted = any(file.is_relative_to(folder) for folder in folders)
-        if is_wanted and file.suffix == ".cc" and not file.is_relative_to(build):
+        # The simulated GPU compiles the .cu files as C++, and that is how they are checked.
+        is_cxx = file.suffix == ".cc" or "-x c++ " in entry["command"]
+        if is_wanted and is_cxx and not file.is_relative_to(build):
             groups[file.parent, clang_flags(entry["command"])].add(file)
     return [Batch(*key, tuple(sorted(files))) for key, files in groups.items()]
 

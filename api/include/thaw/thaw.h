@@ -197,7 +197,7 @@ class THAW_EXPORT SessionOptions {
   SessionOptions();
 
   SessionOptions& set_threads(int threads);           // 0, the default: one for each core.
-  SessionOptions& set_gpus(const std::string& gpus);  // "auto", the default, or "none".
+  SessionOptions& set_gpus(const std::string& gpus);  // "auto", "none", "cuda" or "sim:N".
   SessionOptions& set_strict_placement(bool strict);  // Pins in the graph are otherwise hints.
   SessionOptions& set_optimize(bool optimize);        // On by default.
   // Lets the graph read and write a file, or all below a folder. It may always read its own folder.
@@ -244,7 +244,7 @@ class THAW_EXPORT Session {
   // Runs the graph's initialisers for the variables that have no value, and for tables.
   void Initialize();
 
-  // The device of each node of the runs so far: "CPU:0".
+  // The device of each node of the runs so far: "CPU:0", "GPU:1".
   std::map<std::string, std::string> Placement() const;
 
  private:

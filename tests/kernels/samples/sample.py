@@ -29,13 +29,16 @@ class SampleGraph(GraphBuilder):
         self.types = types
         self.folder = folder
         self.used = set()  # Of (op, attribute, dtype).
+        self.ops = {}  # By node name.
         self._binary = binary
 
     def node(self, op, /, *inputs, **attrs):
         for name in type_attrs(op).keys() & attrs.keys():
             dtypes = attrs[name] if isinstance(attrs[name], list) else [attrs[name]]
             self.used |= {(op, name, dtype) for dtype in dtypes}
-        return super().node(op, *inputs, **attrs)
+        name = super().node(op, *inputs, **attrs)
+        self.ops[str(name)] = op
+        return name
 
     def numbers(self, value, choice="T"):
         """A tensor of the chosen dtype. The string for n has n letters, and handles are empty."""

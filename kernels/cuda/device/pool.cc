@@ -1,0 +1,123 @@
+#include "kernels/cuda/device/pool.h"
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "core/bytes.h"
+#include "kernels/cuda/device/check.h"
+
+namespace thaw::impl::gpu {
+namespace {
+
+constexpr size_t kGranule = 256;  // What cudaMalloc aligns to.
+
+size_t RoundUp(size_t bytes, size_t step) { return (bytes + step - 1) / step * step; }
+
+// Sixteen sizes to each doubling, so that batches of changing length find blocks to reuse.
+size_t RoomyCapacity(size_t bytes) {
+  return RoundUp(bytes, std::max(kGranule, std::bit_floor(bytes) / 16));
+}
+
+}  // namespace
+
+Pool::~Pool() {
+  // Nothing can be done about a failure here, and the driver frees the rest with its context.
+  for (const auto& [address, block] : blocks_) static_cast<void>(driver_.Free(address));
+}
+
+void* Pool::Allocate(size_t bytes) {
+  bytes = std::max<size_t>(bytes, 1);
+  const std::lock_guard lock(mutex_);
+  void* address = TakeIdle(bytes);
+  if (address == nullptr) {
+    // Sizes that no longer occur must not pile up.
+    constexpr size_t kIdleBytesToIgnore = size_t{256} << 20;
+    if (held_bytes_ > 3 * most_live_bytes_ + kIdleBytesToIgnore) ReleaseIdle();
+    address = Grow(RoomyCapacity(bytes));
+  }
+  if (address == nullptr) {
+    ReleaseIdle();
+    address = Grow(RoundUp(bytes, kGranule));
+  }
+  if (address == nullptr) return nullptr;
+  Block& block = blocks_[address];
+  block.used = bytes;
+  block.owner = owner_;
+  live_bytes_ += block.capacity;
+  most_live_bytes_ = std::max(most_live_bytes_, live_bytes_);
+  return address;
+}
+
+void* Pool::TakeIdle(size_t bytes) {
+  const auto found = idle_.lower_bound(bytes);
+  if (found == idle_.end() || found->first > RoomyCapacity(bytes)) return nullptr;
+  return idle_.extract(found).mapped();
+}
+
+void* Pool::Grow(size_t capacity) {
+  if (capacity > cap_ - held_bytes_) return nullptr;
+  void* address = nullptr;
+  const DriverStatus status = driver_.Allocate(capacity, &address);
+  if (status.is_out_of_memory) return nullptr;
+  ThrowIfFailed(status);
+  blocks_[address].capacity = capacity;
+  held_bytes_ += capacity;
+  return address;
+}
+
+void Pool::ReleaseIdle() {
+  while (!idle_.empty()) {
+    const auto [capacity, address] = *idle_.begin();
+    ThrowIfFailed(driver_.Free(address));
+    idle_.erase(idle_.begin());
+    blocks_.erase(address);
+    held_bytes_ -= capacity;
+  }
+}
+
+void Pool::Free(void* block, size_t /*bytes*/) {
+  const std::lock_guard lock(mutex_);
+  Block& freed = blocks_[block];
+  driver_.Retire(block, std::exchange(freed.used, 0));
+  live_bytes_ -= freed.capacity;
+  idle_.emplace_hint(idle_.lower_bound(freed.capacity), freed.capacity, block);
+}
+
+void Pool::SetOwner(std::string_view node) {
+  const std::lock_guard lock(mutex_);
+  owner_ = node;
+}
+
+std::string Pool::DescribeUse() const {
+  const std::lock_guard lock(mutex_);
+  size_t free_bytes = cap_ - live_bytes_;
+  std::string limit = Cat("the cap of ", FormatBytes(cap_));
+  DeviceFacts facts;
+  if (driver_.Describe(&facts).ok() && facts.free_bytes < cap_ - held_bytes_) {
+    free_bytes = facts.free_bytes + (held_bytes_ - live_bytes_);
+    limit = Cat("its ", FormatBytes(facts.total_bytes));
+  }
+  std::string text = Cat(", but only ", free_bytes, " bytes of ", limit, " are free");
+
+  std::map<std::string_view, size_t> by_owner;
+  for (const auto& [address, block] : blocks_) {
+    if (block.used > 0) by_owner[block.owner] += block.capacity;
+  }
+  std::vector<std::pair<size_t, std::string_view>> holders;
+  holders.reserve(by_owner.size());
+  for (const auto& [owner, bytes] : by_owner) holders.emplace_back(bytes, owner);
+  std::ranges::sort(holders, std::greater<>());
+  constexpr size_t kMostHolders = 5;
+  holders.resize(std::min(holders.size(), kMostHolders));
+  if (!holders.empty())
+    text += Cat("\n  this session holds ", FormatBytes(live_bytes_), ", most of all:");
+  for (const auto& [bytes, owner] : holders) {
+    text += Cat("\n    ", FormatBytes(bytes), " for node '", owner, "'");
+  }
+  return text;
+}
+
+}  // namespace thaw::impl::gpu

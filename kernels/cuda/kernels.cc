@@ -1,0 +1,23 @@
+#include "kernels/cuda/kernels.h"
+
+#include "kernels/cuda/array/family.h"
+#include "kernels/cuda/elementwise/family.h"
+#include "kernels/cuda/plumbing/family.h"
+#include "kernels/cuda/product/family.h"
+#include "kernels/cuda/reduce/family.h"
+#include "kernels/cuda/rnn/family.h"
+#include "kernels/cuda/state/family.h"
+
+namespace thaw::impl::gpu {
+
+void RegisterKernels(Registry& registry) {
+  RegisterArrayKernels(registry);
+  RegisterElementwiseKernels(registry);
+  RegisterPlumbingKernels(registry);
+  RegisterProductKernels(registry);
+  RegisterReduceKernels(registry);
+  RegisterRnnKernels(registry);
+  RegisterStateKernels(registry);
+}
+
+}  // namespace thaw::impl::gpu

@@ -1,0 +1,21 @@
+// The device code of every family.
+#include "kernels/cuda/array/family.h"
+#include "kernels/cuda/elementwise/family.h"
+#include "kernels/cuda/launch/routine_table.h"
+#include "kernels/cuda/product/family.h"
+#include "kernels/cuda/reduce/family.h"
+#include "kernels/cuda/rnn/family.h"
+#include "kernels/cuda/state/family.h"
+
+namespace thaw::impl::gpu {
+
+void AddRoutines(RoutineTable& table) {
+  AddArrayRoutines(table);
+  AddElementwiseRoutines(table);
+  AddProductRoutines(table);
+  AddReduceRoutines(table);
+  AddRnnRoutines(table);
+  AddStateRoutines(table);
+}
+
+}  // namespace thaw::impl::gpu

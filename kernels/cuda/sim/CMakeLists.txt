@@ -1,0 +1,12 @@
+set(Boost_USE_STATIC_LIBS ON)  # So that the module needs nothing at run time.
+find_package(Boost 1.70 CONFIG QUIET COMPONENTS context)
+if(NOT Boost_FOUND)
+  message(STATUS "Not building the simulated GPU: it needs Boost.Context")
+  return()
+endif()
+
+thaw_gpu_module(thaw_sim ${PROJECT_SOURCE_DIR}/core/float16.cc)
+target_link_libraries(thaw_sim PRIVATE Boost::context)
+# misalignment.cc says what the sanitizer is for.
+set_source_files_properties(${device_sources} PROPERTIES LANGUAGE CXX
+                            COMPILE_OPTIONS "-fsanitize=alignment;-fno-strict-aliasing;-Wno-unknown-pragmas")

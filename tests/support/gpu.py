@@ -1,0 +1,59 @@
+"""Running ops on a GPU, and holding them against the CPU."""
+
+import os
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import thaw
+from tests.support.graphs import op_graph
+
+# THAW_TEST_GPU=cuda:1 runs these tests on hardware.
+GPU = os.environ.get("THAW_TEST_GPU", "sim:1")
+TOLERANCES = {"bfloat16": 2e-2, "float16": 3e-3, "float32": 1e-5, "complex64": 1e-5}
+
+
+def run_on_gpu(op, /, *inputs, constants=(), **attrs):
+    """As run_op, but fails unless the op itself ran on the GPU."""
+    g, outputs, feeds = op_graph(op, inputs, attrs, constants)
+    with g.session(gpus=GPU, optimize=False) as session:
+        results = session.run([outputs, op], feeds)[0]
+        assert session.placement()[op] == "GPU:0"
+    return results
+
+
+def run_on_cpu(op, /, *inputs, constants=(), **attrs):
+    g, outputs, feeds = op_graph(op, inputs, attrs, constants)
+    with g.session(gpus="none", optimize=False) as session:
+        return session.run([outputs, op], feeds)[0]
+
+
+def assert_same(got, want, tolerance=None):
+    """Exactly for integers, and for floats within `tolerance`, or what their dtype allows."""
+    if isinstance(want, (tuple, list)):
+        for each, wanted in zip(got, want, strict=True):
+            assert_same(each, wanted, tolerance)
+        return
+    got, want = np.asarray(got), np.asarray(want)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    if got.dtype.kind in "fc":
+        tolerance = TOLERANCES.get(got.dtype.name, 1e-12) if tolerance is None else tolerance
+        assert_allclose(got, want, rtol=tolerance, atol=tolerance)
+    else:
+        assert_array_equal(got, want)
+
+
+def assert_same_on_gpu(op, /, *inputs, tolerance=None, **attrs):
+    assert_same(run_on_gpu(op, *inputs, **attrs), run_on_cpu(op, *inputs, **attrs), tolerance)
+
+
+def assert_same_error_on_gpu(op, /, *inputs, **attrs):
+    """An error that the GPU finds late lacks only the last line, which lists the inputs."""
+    errors = []
+    for run in (run_on_gpu, run_on_cpu):
+        with pytest.raises(thaw.Error) as caught:
+            run(op, *inputs, **attrs)
+        errors.append((caught.value.code, re.sub(r"\n  inputs: .*", "", str(caught.value))))
+    assert errors[0] == errors[1]
