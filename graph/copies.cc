@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "graph/guard.h"
@@ -15,6 +16,30 @@ bool SeesUpdates(Value value) {
   return value.node->Is("_Deref");
 }
 
+bool WritesReference(const Node& node) {
+  return node.Is(kWritesState) && !node.inputs.empty() && node.call.input_arg(0).is_ref;
+}
+
+// By id: the nodes that an edge, or an earlier iteration, orders after such a write.
+std::vector<bool> NodesAfterWrites(const Graph& graph) {
+  std::set<const Loop*> writing_loops;
+  for (const Node* node : graph.nodes()) {
+    if (!WritesReference(*node)) continue;
+    for (const Loop* loop = node->loop; loop != nullptr; loop = loop->parent) {
+      writing_loops.insert(loop);
+    }
+  }
+  std::vector<bool> is_after(graph.id_limit());
+  const auto leads = [&](const Node* node) { return is_after[node->id] || WritesReference(*node); };
+  for (const Node* node : graph.nodes()) {
+    is_after[node->id] = writing_loops.contains(node->loop) ||
+                         std::ranges::any_of(node->controls, leads) ||
+                         std::ranges::any_of(node->inputs, leads, &Value::node) ||
+                         std::ranges::any_of(node->guard, leads, &Condition::selector);
+  }
+  return is_after;
+}
+
 class CopyInserter {
  public:
   CopyInserter(Graph& graph, std::vector<Placement>& placements,
@@ -22,6 +47,7 @@ class CopyInserter {
       : graph_(graph),
         placements_(placements),
         memories_(placements, devices),
+        is_after_write_(NodesAfterWrites(graph)),
         host_(static_cast<int>(std::ranges::find(devices, kCpu, &DeviceName::type) -
                                devices.begin())) {}
 
@@ -53,9 +79,10 @@ class CopyInserter {
 
  private:
   Value CopyFor(const Node& reader, const Value& value, int memory) {
-    if (!reader.controls.empty() && !reader.Is("_Carry") && SeesUpdates(value)) {
+    if (is_after_write_[reader.id] && !reader.Is("_Carry") && SeesUpdates(value)) {
       Node* own = AddCopy(reader, value, memory);
       own->controls = reader.controls;
+      for (const Value& input : reader.inputs) own->controls.push_back(input.node);
       return own->output();
     }
     // A copy runs only under the conditions that all its readers share.
@@ -82,6 +109,7 @@ class CopyInserter {
   Graph& graph_;
   std::vector<Placement>& placements_;
   const MemoryMap memories_;
+  const std::vector<bool> is_after_write_;
   const int host_;
   std::map<std::tuple<int, int, int>, Node*> shared_;  // By node, port and memory.
 };

@@ -91,9 +91,9 @@ int RunSubcommand(Subcommand& subcommand, const CLI::App& parser) {
 }
 
 int ParseAndRun(int argc, const char* const* argv) {
-  const std::array subcommands = {MakeInspectCommand(),    MakeRunCommand(),
-                                  MakeTrainCommand(),      MakeExportCommand(),
-                                  MakeCheckpointCommand(), MakeKernelsCommand()};
+  const std::array subcommands = {
+      MakeInspectCommand(),    MakeRunCommand(),     MakeTrainCommand(),  MakeExportCommand(),
+      MakeCheckpointCommand(), MakeKernelsCommand(), MakeDevicesCommand()};
   CLI::App app("Runs TensorFlow graphs without TensorFlow.", "thaw");
   app.set_version_flag("--version", Cat("thaw ", Version()));
   app.require_subcommand(1);

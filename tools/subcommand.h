@@ -48,6 +48,7 @@ std::unique_ptr<Subcommand> MakeRunCommand();
 std::unique_ptr<Subcommand> MakeTrainCommand();
 std::unique_ptr<Subcommand> MakeCheckpointCommand();
 std::unique_ptr<Subcommand> MakeKernelsCommand();
+std::unique_ptr<Subcommand> MakeDevicesCommand();
 std::unique_ptr<Subcommand> MakeExportCommand();
 
 }  // namespace thaw::impl

@@ -1,10 +1,12 @@
 #include "api/internal/open.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <utility>
 
 #include "graph/autodiff/gradients.h"
 #include "kernels/builtin_ops.h"
+#include "kernels/cuda/device/gpu.h"
 #include "kernels/cuda/device/open.h"
 #include "runtime/restore.h"
 
@@ -36,6 +38,24 @@ StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry() {
 }
 
 Status CheckGpuChoice(std::string_view gpus) { return gpu::ParseGpuChoice(gpus).status(); }
+
+StatusOr<std::vector<GpuSummary>> ListGpus(std::string_view gpus) {
+  THAW_ASSIGN_OR_RETURN(gpu::GpuChoice choice, gpu::ResolveGpuChoice(gpus));
+  if (choice.kind == gpu::GpuChoice::Kind::kAuto) choice.kind = gpu::GpuChoice::Kind::kCuda;
+  ThreadPool pool(1);
+  THAW_ASSIGN_OR_RETURN(const auto devices, gpu::OpenGpus(choice, pool));
+  std::vector<GpuSummary> summaries;
+  for (const auto& device : devices) {
+    gpu::DeviceFacts facts;
+    THAW_RETURN_IF_ERROR(gpu::ToStatus(static_cast<gpu::Gpu&>(*device).driver().Describe(&facts)));
+    const auto capped = [&](size_t bytes) {
+      return std::min<int64_t>(bytes, choice.memory_cap.value_or(bytes));
+    };
+    summaries.push_back({ToString(device->name()), facts.model, capped(facts.total_bytes),
+                         capped(facts.free_bytes)});
+  }
+  return summaries;
+}
 
 Status CheckThreadCount(int threads) {
   constexpr int kMostThreads = 1024;  // More is a slip, and could exhaust the process.

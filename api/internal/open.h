@@ -17,6 +17,16 @@ StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry();
 // Refuses a choice of GPUs that is misspelt.
 Status CheckGpuChoice(std::string_view gpus);
 
+struct GpuSummary {
+  std::string name;  // "GPU:0"
+  std::string model;
+  int64_t total_bytes = 0;
+  int64_t free_bytes = 0;
+};
+
+// The GPUs that a session would get. For "auto" with none, the error says why.
+StatusOr<std::vector<GpuSummary>> ListGpus(std::string_view gpus);
+
 Status CheckThreadCount(int threads);
 
 // A session that is ready to run: a SavedModel has been restored and initialised.

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import thaw
 from tests.support.graphs import op_graph
 
-# THAW_TEST_GPU=cuda:1 runs these tests on hardware.
+# THAW_TEST_GPU=cuda:1,no-costs runs these tests on hardware.
 GPU = os.environ.get("THAW_TEST_GPU", "sim:1")
 TOLERANCES = {"bfloat16": 2e-2, "float16": 3e-3, "float32": 1e-5, "complex64": 1e-5}
 

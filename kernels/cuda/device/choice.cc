@@ -20,7 +20,11 @@ Status ParseDevices(const std::string& text, GpuChoice& choice) {
   } else if (parts.first == "cuda") {
     choice.kind = GpuChoice::Kind::kCuda;
   } else if (parts.first == "sim") {
-    choice = {.kind = GpuChoice::Kind::kSimulated, .count = 1, .weighs_copies = false};
+    constexpr int64_t kSimulatedMemory = int64_t{8} << 30;
+    choice = {.kind = GpuChoice::Kind::kSimulated,
+              .count = 1,
+              .memory_cap = kSimulatedMemory,
+              .weighs_copies = false};
   } else {
     THAW_REQUIRE(text == "auto", "gpus must be 'auto', 'none', 'cuda' or 'sim:N', not '", text,
                  "'");
@@ -41,10 +45,11 @@ Status ParseSetting(const std::string& text, GpuChoice& choice) {
   } else if (parts.first == "without") {
     choice.without.push_back(parts.second);
   } else {
-    THAW_REQUIRE(text == "costs",
-                 "gpus: the settings are 'memory=SIZE', 'without=OP' and 'costs', not '", text,
-                 "'");
-    choice.weighs_copies = true;
+    THAW_REQUIRE(
+        text == "costs" || text == "no-costs",
+        "gpus: the settings are 'memory=SIZE', 'without=OP', 'costs' and 'no-costs', not '", text,
+        "'");
+    choice.weighs_copies = text == "costs";
   }
   return OkStatus();
 }

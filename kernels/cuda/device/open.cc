@@ -11,8 +11,6 @@
 namespace thaw::impl::gpu {
 namespace {
 
-constexpr int64_t kSimulatedMemory = int64_t{8} << 30;
-
 struct LoadedModule {
   const Module* module = nullptr;
   int gpus = 0;
@@ -62,9 +60,7 @@ StatusOr<std::vector<std::unique_ptr<Device>>> OpenGpus(const GpuChoice& choice,
   if (count > loaded->gpus) {
     return FailedPrecondition("asked for ", Count(count, "GPU"), ", but found ", loaded->gpus);
   }
-  const int64_t cap = choice.memory_cap.value_or(choice.kind == GpuChoice::Kind::kSimulated
-                                                     ? kSimulatedMemory
-                                                     : std::numeric_limits<int64_t>::max());
+  const int64_t cap = choice.memory_cap.value_or(std::numeric_limits<int64_t>::max());
   for (int index = 0; index < count; ++index) {
     Driver* driver = nullptr;
     const Status opened = ToStatus(loaded->module->open(index, &driver));

@@ -1,0 +1,7 @@
+if(TARGET thaw_sim)
+  set(Boost_USE_STATIC_LIBS ON)
+  find_package(Boost CONFIG REQUIRED COMPONENTS context)
+  thaw_tests(gpu thaw_wiring Boost::context)
+  target_sources(gpu_test PRIVATE ${PROJECT_SOURCE_DIR}/kernels/cuda/sim/fibers.cc)
+  add_dependencies(gpu_test thaw_sim)
+endif()
