@@ -1,61 +1,16 @@
-// Makes all the ops of an optimizer from its rule for one weight.
+// The ops of the optimizers, and what their kernels do alike on every device.
 #ifndef THAW_KERNELS_OPTIMIZERS_OPTIMIZER_H_
 #define THAW_KERNELS_OPTIMIZERS_OPTIMIZER_H_
 
-#include <array>
-#include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
-#include <tuple>
-#include <type_traits>
+#include <vector>
 
 #include "core/registry.h"
+#include "kernels/optimizers/rules.h"
 
 namespace thaw::impl {
-
-// The scalar inputs of every optimizer, by their names. Those that an op lacks are zero.
-template <typename T>
-struct Hyperparameters {
-  T lr{}, rho{}, momentum{}, epsilon{};
-  T beta1{}, beta2{}, beta1_power{}, beta2_power{};
-  T l1{}, l2{}, l2_shrinkage{}, lr_power{};
-};
-
-// The weights, and up to three slots that remember earlier steps.
-inline constexpr int kMostOptimizerVariables = 4;
-
-template <typename T>
-using UpdateLoop = void (*)(Hyperparameters<T> settings, int64_t count, const T* grad, T* var,
-                            T* slot1, T* slot2, T* slot3);
-
-// A rule is a function `(settings, grad, var&, slots&...)` of single numbers.
-template <auto kRule, typename T>
-void RunUpdateRule(const Hyperparameters<T> settings, int64_t count, const T* __restrict grad,
-                   T* __restrict var, T* __restrict slot1, T* __restrict slot2,
-                   T* __restrict slot3) {
-  using Rule = decltype(kRule);
-  for (int64_t i = 0; i < count; ++i) {
-    if constexpr (std::is_invocable_v<Rule, Hyperparameters<T>, T, T&>) {
-      kRule(settings, grad[i], var[i]);
-    } else if constexpr (std::is_invocable_v<Rule, Hyperparameters<T>, T, T&, T&>) {
-      kRule(settings, grad[i], var[i], slot1[i]);
-    } else if constexpr (std::is_invocable_v<Rule, Hyperparameters<T>, T, T&, T&, T&>) {
-      kRule(settings, grad[i], var[i], slot1[i], slot2[i]);
-    } else {
-      kRule(settings, grad[i], var[i], slot1[i], slot2[i], slot3[i]);
-    }
-  }
-}
-
-// One rule in each type that rules compute in. Other dtypes convert a block at a time.
-using UpdateLoops = std::tuple<UpdateLoop<float>, UpdateLoop<double>, UpdateLoop<Complex128>>;
-
-template <auto kRule>
-inline constexpr UpdateLoops kLoops = {RunUpdateRule<kRule, float>, RunUpdateRule<kRule, double>,
-                                       RunUpdateRule<kRule, Complex128>};
-// For a rule that compares numbers, and so has no meaning for complex ones.
-template <auto kRule>
-inline constexpr UpdateLoops kRealLoops = {RunUpdateRule<kRule, float>,
-                                           RunUpdateRule<kRule, double>, nullptr};
 
 struct Optimizer {
   // Gives ApplyNAME and ResourceApplyNAME, and both again with Sparse before Apply.
@@ -63,19 +18,66 @@ struct Optimizer {
   // The inputs, as names with spaces between. Only the sparse ops take `indices`.
   std::string_view variables;
   std::string_view inputs;
-  UpdateLoops loops;
-  // A bool attribute that chooses other loops where it does not have its default.
+  WeightRule rule{};
+  // A bool attribute that chooses another rule where it does not have its default.
   std::string_view option;
   bool option_default = false;
-  UpdateLoops other_loops;
+  WeightRule other_rule{};
   bool has_reference_ops = true;
   // TensorFlow lacks the sparse ops, so their names start with an underscore.
   bool has_own_sparse_ops = false;
-  Status (*check)(const Hyperparameters<double>& settings, bool option) = nullptr;
 };
 
-// `optimizer` must outlive the registry.
-void RegisterOptimizer(Registry& registry, const Optimizer& optimizer);
+struct OptimizerOp {
+  std::string name;
+  const Optimizer* optimizer = nullptr;
+  bool is_resource = false;
+  bool is_sparse = false;
+};
+
+std::vector<OptimizerOp> OptimizerOps();
+
+// Only FTRL has limits.
+Status CheckHyperparameters(WeightRule rule, const Hyperparameters<double>& h);
+
+// Finds the variables and checks every shape, and leaves the elements to a subclass.
+class OptimizerKernel : public Kernel {
+ public:
+  explicit OptimizerKernel(const Optimizer* optimizer) : optimizer_(*optimizer) {}
+
+  Status Prepare(PrepareContext& context) final;
+  Status Run(KernelContext& context) const final;
+
+ protected:
+  // The settings and indices are unchecked, and may lie in the memory of a variable.
+  struct Step {
+    WeightRule rule{};
+    std::span<Tensor* const> variables;
+    Hyperparameters<const Tensor*> settings;  // Null for those that the op lacks.
+    Tensor grad;
+    const Tensor* indices = nullptr;  // Null in a dense step.
+  };
+
+  virtual Status Apply(KernelContext& context, const Step& step) const = 0;
+
+ private:
+  const Optimizer& optimizer_;
+  WeightRule rule_{};
+  Hyperparameters<int> settings_inputs_;  // Zero, which is a variable's, for those that it lacks.
+  std::vector<int> scalar_inputs_;
+  int grad_input_ = 0;
+  int indices_input_ = -1;
+};
+
+class CpuOptimizerKernel final : public OptimizerKernel {
+ public:
+  using OptimizerKernel::OptimizerKernel;
+
+ private:
+  Status Apply(KernelContext& context, const Step& step) const override;
+  template <typename T>
+  static Status ApplyAs(const Step& step, ThreadPool& pool);
+};
 
 }  // namespace thaw::impl
 
