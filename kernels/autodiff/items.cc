@@ -73,9 +73,10 @@ Status TakeItem(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(SparseGradient * rest, RemainingItems(context));
   Tensor& value = context.SetOutput(1, {});
   if (auto taken = rest->items.extract(index)) {
-    value = std::move(taken.mapped());
+    OutputItem(context, 1, std::move(taken.mapped()));
   } else {
-    THAW_ASSIGN_OR_RETURN(value, ZeroGradient(context.output_type(1), context.input(2)));
+    THAW_ASSIGN_OR_RETURN(value,
+                          ZeroGradient(context.output_type(1), context.input(2), context.device()));
   }
   return CheckTakenItem(value, index, context.output_type(1), shape);
 }
@@ -85,18 +86,23 @@ template <Cut kCut>
 Status TakeItems(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(Shape shape, ShapeFromTensor(context.input(2), "shape"));
   THAW_ASSIGN_OR_RETURN(SparseGradient * rest, RemainingItems(context));
-  THAW_ASSIGN_OR_RETURN(
-      Parts parts, CutIntoParts<kCut>(context.Allocate(1, std::move(shape)), context.input(1)));
+  Tensor& whole = context.Allocate(1, std::move(shape));
+  THAW_ASSIGN_OR_RETURN(Parts parts, CutIntoParts<kCut>(whole, context.input(1)));
+  Tensor zeros;
   for (int64_t i = 0; i < std::ssize(parts.views); ++i) {
     Tensor& part = parts.views[i];
     const auto found = rest->items.find(parts.index(i));
-    if (found == rest->items.end()) {
-      ZeroElements(part, 0, part.size());
+    if (found != rest->items.end()) {
+      THAW_RETURN_IF_ERROR(CheckTakenItem(found->second, found->first, part.dtype(), part.shape()));
+      part = found->second;
       continue;
     }
-    THAW_RETURN_IF_ERROR(CheckTakenItem(found->second, found->first, part.dtype(), part.shape()));
-    CopyElements(found->second, 0, part, 0, part.size());
+    if (!zeros.has_value() || zeros.size() != part.size()) {
+      zeros = Tensor::Zeros(part.dtype(), part.shape(), context.device().allocator());
+    }
+    part = zeros;
   }
+  JoinItems(parts.views, whole);
   for (int64_t i = 0; i < std::ssize(parts.views); ++i) rest->items.erase(parts.index(i));
   return OkStatus();
 }

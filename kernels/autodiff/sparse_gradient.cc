@@ -11,7 +11,9 @@ namespace {
 
 Status AddDense(Tensor& sum, Tensor term, ThreadPool& pool) {
   if (!sum.is_exclusive()) std::swap(sum, term);
-  if (sum.dtype() != DType::kFloat) return NestedAdd(sum, term);
+  if (sum.dtype() != DType::kFloat || sum.device() != nullptr || term.device() != nullptr) {
+    return NestedAdd(sum, term);
+  }
   THAW_RETURN_IF_ERROR(RequireSameShape(sum, term));
   static const TypedLoop<BinaryLoop> kAdd = Addition().For(DType::kFloat);
   if (sum.is_exclusive()) {
@@ -92,14 +94,14 @@ Status AddGradient(Tensor& sum, Tensor term, ThreadPool& pool) {
                                         : AddDense(sum, std::move(term), pool);
 }
 
-StatusOr<Tensor> ZeroGradient(DType dtype, const Tensor& shape) {
+StatusOr<Tensor> ZeroGradient(DType dtype, const Tensor& shape, Device& device) {
   if (dtype == DType::kVariant) {
     Tensor empty;
     NewSparseGradient(empty);
     return empty;
   }
   THAW_ASSIGN_OR_RETURN(Shape dims, ShapeFromTensor(shape, "shape"));
-  return Tensor::Zeros(dtype, std::move(dims));
+  return Tensor::Zeros(dtype, std::move(dims), device.allocator());
 }
 
 }  // namespace thaw::impl

@@ -16,7 +16,7 @@ namespace thaw::impl {
 // both. It never changes once a second owner can see it.
 struct SparseGradient final : Object {
   struct Chunk {
-    Tensor indices;  // An int64 vector.
+    Tensor indices;  // A vector of any integer type.
     Tensor values;   // A row for each index.
   };
 
@@ -46,7 +46,7 @@ StatusOr<SparseGradient*> ChangedSparseGradient(Tensor& handle);
 // A `sum` with no value counts as zero.
 Status AddGradient(Tensor& sum, Tensor term, ThreadPool& pool);
 // Zeros of the shape that `shape` spells, or for kVariant the empty SparseGradient.
-StatusOr<Tensor> ZeroGradient(DType dtype, const Tensor& shape);
+StatusOr<Tensor> ZeroGradient(DType dtype, const Tensor& shape, Device& device);
 
 }  // namespace thaw::impl
 

@@ -1,7 +1,10 @@
 // Sums of gradients: over branches, over the iterations of a loop, and over broadcast axes.
+#include "kernels/autodiff/sums.h"
+
 #include "core/op.h"
 #include "kernels/autodiff/ops.h"
 #include "kernels/autodiff/sparse_gradient.h"
+#include "kernels/containers/items.h"
 #include "kernels/math/reduce.h"
 
 namespace thaw::impl {
@@ -20,7 +23,8 @@ Status SumHeld(KernelContext& context) {
     THAW_RETURN_IF_ERROR(AddGradient(sum, context.TakeInput(i), context.pool()));
   }
   if (!sum.has_value()) {
-    THAW_ASSIGN_OR_RETURN(sum, ZeroGradient(context.output_type(0), context.input(0)));
+    THAW_ASSIGN_OR_RETURN(sum,
+                          ZeroGradient(context.output_type(0), context.input(0), context.device()));
   }
   return OkStatus();
 }
@@ -49,9 +53,10 @@ Status Accumulate(KernelContext& context) {
 Status Accumulated(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const auto* accumulator,
                         context.object<GradientAccumulator>(0, "an accumulator"));
-  Tensor& sum = context.SetOutput(0, accumulator->sum);
+  Tensor& sum = OutputItem(context, 0, accumulator->sum);
   if (!sum.has_value()) {
-    THAW_ASSIGN_OR_RETURN(sum, ZeroGradient(context.output_type(0), context.input(1)));
+    THAW_ASSIGN_OR_RETURN(sum,
+                          ZeroGradient(context.output_type(0), context.input(1), context.device()));
   }
   THAW_REQUIRE(sum.dtype() == context.output_type(0), "the accumulator holds ", sum, ", not ",
                context.output_type(0));
@@ -66,15 +71,7 @@ Status SumTo(KernelContext& context) {
     return OkStatus();
   }
   THAW_ASSIGN_OR_RETURN(Shape shape, ShapeFromTensor(sizes, "shape"));
-  const int added_axes = gradient.rank() - shape.rank();
-  bool fits = added_axes >= 0;
-  Shape reduced = Shape::Filled(gradient.rank(), 1);
-  for (int axis = 0; fits && axis < shape.rank(); ++axis) {
-    const bool is_kept = shape[axis] == gradient.dim(added_axes + axis);
-    reduced[added_axes + axis] = static_cast<int64_t>(!is_kept);
-    fits = is_kept || shape[axis] == 1;
-  }
-  THAW_REQUIRE(fits, "shape ", shape, " does not broadcast to ", gradient.shape());
+  THAW_ASSIGN_OR_RETURN(const Shape reduced, BroadcastAxes(shape, gradient.shape()));
   context.SetOutput(0, ReduceAxes(SumLoops(gradient.dtype()), gradient, reduced, std::move(shape),
                                   context.pool()));
   return OkStatus();
@@ -87,6 +84,19 @@ Status SumToGradient(GradientContext& context) {
 }
 
 }  // namespace
+
+StatusOr<Shape> BroadcastAxes(const Shape& shape, const Shape& broadcast) {
+  const int added_axes = broadcast.rank() - shape.rank();
+  bool fits = added_axes >= 0;
+  Shape reduced = Shape::Filled(broadcast.rank(), 1);
+  for (int axis = 0; fits && axis < shape.rank(); ++axis) {
+    const bool is_kept = shape[axis] == broadcast[added_axes + axis];
+    reduced[added_axes + axis] = static_cast<int64_t>(!is_kept);
+    fits = is_kept || shape[axis] == 1;
+  }
+  THAW_REQUIRE(fits, "shape ", shape, " does not broadcast to ", broadcast);
+  return reduced;
+}
 
 void RegisterGradientSums(Registry& registry) {
   registry.Op("_NoGradient() -> (empty: variant)").Shape(ScalarShapes).Kernel(EmptyGradient);

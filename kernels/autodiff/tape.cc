@@ -4,6 +4,7 @@
 #include "core/op.h"
 #include "core/variable.h"
 #include "kernels/autodiff/ops.h"
+#include "kernels/containers/items.h"
 #include "kernels/containers/release.h"
 
 namespace thaw::impl {
@@ -37,7 +38,7 @@ Status PushOntoTape(KernelContext& context) {
 Status PopFromTape(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(auto* tape, context.object<Tape>(0, "a tape"));
   THAW_REQUIRE(!tape->values.empty(), "cannot pop from an empty tape");
-  const Tensor& value = context.SetOutput(0, std::move(tape->values.back()));
+  const Tensor& value = OutputItem(context, 0, std::move(tape->values.back()));
   tape->values.pop_back();
   // Old graphs declare the handles of their containers as strings.
   const DType wanted = context.output_type(0);

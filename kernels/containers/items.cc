@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/containers/item_math.h"
+
 namespace thaw::impl {
 namespace {
 
@@ -61,14 +63,43 @@ StatusOr<std::vector<Tensor>> SplitRows(const Tensor& tensor, const Tensor& leng
   return items;
 }
 
+void JoinItems(std::span<const Tensor> items, Tensor& whole) {
+  if (Device* device = whole.device()) {
+    std::vector<Tensor> there;
+    there.reserve(items.size());
+    for (const Tensor& item : items) there.push_back(item.On(device));
+    return ItemMath::Of(*device).JoinItems(there, whole);
+  }
+  int64_t offset = 0;
+  for (const Tensor& item : items) {
+    CopyElements(item, 0, whole, offset, item.size());
+    offset += item.size();
+  }
+}
+
 Status StackItems(KernelContext& context, std::span<const Tensor> items, const Shape& item_shape) {
+  bool any_on_device = false;
   for (size_t i = 0; i < items.size(); ++i) {
+    any_on_device |= items[i].device() != nullptr;
     THAW_REQUIRE(!items[i].has_value() || items[i].shape() == item_shape, "item ", i, " has shape ",
                  items[i].shape(), ", so it cannot be stacked with items of shape ", item_shape);
   }
   Shape shape = item_shape;
   shape.Insert(0, std::ssize(items));
   Tensor& result = context.Allocate(0, std::move(shape));
+  if (any_on_device || result.device() != nullptr) {
+    Tensor zeros;
+    std::vector<Tensor> filled(items.begin(), items.end());
+    for (Tensor& item : filled) {
+      if (item.has_value()) continue;
+      if (!zeros.has_value()) {
+        zeros = Tensor::Zeros(result.dtype(), item_shape, context.device().allocator());
+      }
+      item = zeros;
+    }
+    JoinItems(filled, result);
+    return OkStatus();
+  }
   const int64_t size = item_shape.num_elements();
   context.pool().ParallelFor(std::ssize(items), size / 4.0, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
@@ -93,12 +124,7 @@ Status ConcatItems(KernelContext& context, std::span<const Tensor> items, const 
     lengths[i] = items[i].dim(0);
     THAW_REQUIRE(!__builtin_add_overflow(shape[0], lengths[i], &shape[0]), "too many rows");
   }
-  Tensor& result = context.Allocate(0, std::move(shape));
-  int64_t offset = 0;
-  for (const Tensor& item : items) {
-    CopyElements(item, 0, result, offset, item.size());
-    offset += item.size();
-  }
+  JoinItems(items, context.Allocate(0, std::move(shape)));
   return OkStatus();
 }
 

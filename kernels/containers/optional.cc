@@ -59,7 +59,7 @@ Status OptionalGetValue(KernelContext& context) {
     const Tensor& item = optional->items[i];
     THAW_REQUIRE(item.dtype() == context.output_type(i) && Admits(shapes[i], item.shape()),
                  "component ", i, " is ", item, ", not ", context.output_type(i), shapes[i]);
-    context.SetOutput(i, item);
+    OutputItem(context, i, item);
   }
   return OkStatus();
 }

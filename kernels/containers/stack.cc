@@ -1,5 +1,6 @@
 // Stacks: where a TF1 loop keeps the values that its gradient loop needs.
 #include "core/op.h"
+#include "kernels/containers/items.h"
 #include "kernels/containers/ops.h"
 #include "kernels/containers/release.h"
 
@@ -45,7 +46,7 @@ Status PushOntoStack(KernelContext& context) {
 Status PopFromStack(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(TensorStack * stack, OpenStack(context, context.output_type(0)));
   THAW_REQUIRE(!stack->items.empty(), "cannot pop from an empty stack");
-  context.SetOutput(0, std::move(stack->items.back()));
+  OutputItem(context, 0, std::move(stack->items.back()));
   stack->items.pop_back();
   return OkStatus();
 }

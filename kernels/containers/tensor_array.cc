@@ -42,7 +42,7 @@ Status TensorArray::Write(int64_t index, Tensor value) {
   return NestedAdd(place.value, value);
 }
 
-StatusOr<Tensor> TensorArray::Read(int64_t index) {
+StatusOr<Tensor> TensorArray::Read(int64_t index, Allocator& for_zeros) {
   if (is_gradient_ && index >= size()) THAW_RETURN_IF_ERROR(GrowTo(index + 1));
   THAW_REQUIRE(index >= 0 && index < size(), "cannot read item ", index,
                " of a TensorArray of size ", size());
@@ -55,7 +55,7 @@ StatusOr<Tensor> TensorArray::Read(int64_t index) {
     place.shape = item_shape().dims();
     place.has_shape = true;
   }
-  if (!place.value.has_value()) place.value = Tensor::Zeros(dtype(), place.shape);
+  if (!place.value.has_value()) place.value = Tensor::Zeros(dtype(), place.shape, for_zeros);
   place.was_read = true;
   if (options_.clears_after_read) return std::move(place.value);
   return place.value;
@@ -70,10 +70,10 @@ Status TensorArray::WriteAll(std::vector<Tensor> items) {
   return OkStatus();
 }
 
-StatusOr<std::vector<Tensor>> TensorArray::ReadAll() {
+StatusOr<std::vector<Tensor>> TensorArray::ReadAll(Allocator& for_zeros) {
   std::vector<Tensor> items(is_gradient_ && cut_size_ != kUnknown ? cut_size_ : size());
   for (int64_t i = 0; i < std::ssize(items); ++i) {
-    THAW_ASSIGN_OR_RETURN(items[i], Read(i));
+    THAW_ASSIGN_OR_RETURN(items[i], Read(i, for_zeros));
   }
   return items;
 }

@@ -33,11 +33,11 @@ class TensorArray final : public Object {
   bool is_closed() const { return is_closed_; }
 
   Status Write(int64_t index, Tensor value);
-  StatusOr<Tensor> Read(int64_t index);
+  StatusOr<Tensor> Read(int64_t index, Allocator& for_zeros);
   // Writes the items that one tensor was cut into. They must fill the array.
   Status WriteAll(std::vector<Tensor> items);
   // All the items; for a gradient array, as many as WriteAll gave its source.
-  StatusOr<std::vector<Tensor>> ReadAll();
+  StatusOr<std::vector<Tensor>> ReadAll(Allocator& for_zeros);
 
   Status RefineItemShape(const PartialShape& shape);
   // A handle to the gradient array of that name, made on first use. Its items have

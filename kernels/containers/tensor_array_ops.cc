@@ -79,8 +79,8 @@ Status WriteToArray(KernelContext& context) {
 Status ReadFromArray(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(TensorArray * array, OpenArrayOf(context, context.output_type(0)));
   THAW_ASSIGN_OR_RETURN(const int64_t index, IntScalar(context.input(1), "index"));
-  THAW_ASSIGN_OR_RETURN(Tensor value, array->Read(index));
-  context.SetOutput(0, std::move(value));
+  THAW_ASSIGN_OR_RETURN(Tensor value, array->Read(index, context.device().allocator()));
+  OutputItem(context, 0, std::move(value));
   return OkStatus();
 }
 
@@ -110,11 +110,12 @@ Status SplitToArray(KernelContext& context) {
   return PassFlowOn(context);
 }
 
-StatusOr<std::vector<Tensor>> ReadIndexed(TensorArray& array, const Tensor& indices) {
+StatusOr<std::vector<Tensor>> ReadIndexed(TensorArray& array, const Tensor& indices,
+                                          Allocator& for_zeros) {
   THAW_REQUIRE(indices.rank() == 1, "indices must be a vector, but has shape ", indices.shape());
   std::vector<Tensor> items(indices.size());
   for (int64_t i = 0; i < indices.size(); ++i) {
-    THAW_ASSIGN_OR_RETURN(items[i], array.Read(indices.data<int32_t>()[i]));
+    THAW_ASSIGN_OR_RETURN(items[i], array.Read(indices.data<int32_t>()[i], for_zeros));
   }
   return items;
 }
@@ -128,9 +129,10 @@ Status NoShapeForEmptyArray(const PartialShape& shape) {
 Status StackArray(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(TensorArray * array, OpenArrayOf(context, context.output_type(0)));
   THAW_RETURN_IF_ERROR(array->RefineItemShape(context.attrs().GetShape("element_shape")));
-  THAW_ASSIGN_OR_RETURN(const std::vector<Tensor> items, context.num_inputs() > 2
-                                                             ? ReadIndexed(*array, context.input(1))
-                                                             : array->ReadAll());
+  Allocator& for_zeros = context.device().allocator();
+  THAW_ASSIGN_OR_RETURN(const std::vector<Tensor> items,
+                        context.num_inputs() > 2 ? ReadIndexed(*array, context.input(1), for_zeros)
+                                                 : array->ReadAll(for_zeros));
   PartialShape shape = array->item_shape();
   if (!items.empty()) {
     THAW_ASSIGN_OR_RETURN(shape, MergeShapes(shape, items[0].shape()));
@@ -147,7 +149,8 @@ Status StackedArrayShape(ShapeContext& context) {
 
 Status ConcatArray(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(TensorArray * array, OpenArrayOf(context, context.output_type(0)));
-  THAW_ASSIGN_OR_RETURN(const std::vector<Tensor> items, array->ReadAll());
+  THAW_ASSIGN_OR_RETURN(const std::vector<Tensor> items,
+                        array->ReadAll(context.device().allocator()));
   PartialShape row_shape = context.attrs().GetShape("element_shape_except0");
   if (!items.empty()) {
     THAW_REQUIRE(items[0].rank() >= 1, "cannot concatenate scalars; stack them instead");

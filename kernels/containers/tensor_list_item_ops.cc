@@ -1,6 +1,7 @@
 // The TensorList ops that make a list, measure it, or touch one item.
 #include "core/op.h"
 #include "kernels/containers/item_gradients.h"
+#include "kernels/containers/items.h"
 #include "kernels/containers/ops.h"
 #include "kernels/containers/tensor_list.h"
 
@@ -47,10 +48,10 @@ StatusOr<int64_t> ListIndex(const Tensor& index) {
 
 // What an item that was never set reads as. Its shape may come from the items `like`.
 StatusOr<Tensor> UnsetItem(const TensorList& list, const Tensor& element_shape,
-                           std::span<const Tensor> like) {
+                           std::span<const Tensor> like, Device& device) {
   THAW_ASSIGN_OR_RETURN(const PartialShape known, ItemShape(list, element_shape));
   THAW_ASSIGN_OR_RETURN(const Shape shape, CompleteShape(known, like));
-  return Tensor::Zeros(list.dtype, shape);
+  return Tensor::Zeros(list.dtype, shape, device.allocator());
 }
 
 Status GetListItem(KernelContext& context) {
@@ -58,9 +59,9 @@ Status GetListItem(KernelContext& context) {
   THAW_RETURN_IF_ERROR(list->CheckHolds(context.output_type(0)));
   THAW_ASSIGN_OR_RETURN(const int64_t index, ListIndex(context.input(1)));
   THAW_RETURN_IF_ERROR(list->CheckIndex(index));
-  Tensor& item = context.SetOutput(0, list->items[index]);
+  Tensor& item = OutputItem(context, 0, list->items[index]);
   if (!item.has_value()) {
-    THAW_ASSIGN_OR_RETURN(item, UnsetItem(*list, context.input(2), list->items));
+    THAW_ASSIGN_OR_RETURN(item, UnsetItem(*list, context.input(2), list->items, context.device()));
   }
   return OkStatus();
 }
@@ -103,10 +104,10 @@ Status PopFromList(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(TensorList * list, ChangedList(context));
   THAW_RETURN_IF_ERROR(list->CheckHolds(context.output_type(1)));
   THAW_REQUIRE(list->size() > 0, "cannot pop from an empty list");
-  Tensor& item = context.SetOutput(1, std::move(list->items.back()));
+  Tensor& item = OutputItem(context, 1, std::move(list->items.back()));
   list->items.pop_back();
   if (!item.has_value()) {
-    THAW_ASSIGN_OR_RETURN(item, UnsetItem(*list, context.input(1), {}));
+    THAW_ASSIGN_OR_RETURN(item, UnsetItem(*list, context.input(1), {}, context.device()));
   }
   return OkStatus();
 }

@@ -149,7 +149,7 @@ Status ConcatList(KernelContext& context) {
       THAW_REQUIRE(shape[0] != kUnknown, "item ", i,
                    " is not set, and neither element_shape nor leading_dims gives its length");
     }
-    items[i] = Tensor::Zeros(list->dtype, zeros_shape);
+    items[i] = Tensor::Zeros(list->dtype, zeros_shape, context.device().allocator());
   }
   return ConcatItems(context, items, shape.Slice(1));
 }

@@ -1,6 +1,7 @@
 #include "kernels/containers/variant_math.h"
 
 #include "core/dispatch.h"
+#include "kernels/containers/item_math.h"
 #include "kernels/containers/variant.h"
 
 namespace thaw::impl {
@@ -12,6 +13,13 @@ void AddNumbers(T* __restrict sum, const T* __restrict addend, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     sum[i] = static_cast<T>(static_cast<Wide>(sum[i]) + static_cast<Wide>(addend[i]));
   }
+}
+
+void AddOnDevice(Device& device, Tensor& sum, const Tensor& addend) {
+  if (sum.device() != &device) sum = sum.On(&device);
+  Tensor result = sum.is_exclusive() ? sum : Tensor(sum.dtype(), sum.shape(), device.allocator());
+  ItemMath::Of(device).AddItems(sum, addend.On(&device), result);
+  sum = std::move(result);
 }
 
 StatusOr<const VariantValue*> AsVariantValue(const Object& object) {
@@ -64,7 +72,9 @@ Status AddObject(ObjectPtr& sum, const ObjectPtr& addend) {
 }  // namespace
 
 StatusOr<Tensor> NestedZerosLike(const Tensor& tensor) {
-  Tensor zeros = Tensor::Zeros(tensor.dtype(), tensor.shape());
+  Device* device = tensor.device();
+  Tensor zeros = Tensor::Zeros(tensor.dtype(), tensor.shape(),
+                               device != nullptr ? device->allocator() : HostAllocator());
   if (tensor.dtype() != DType::kVariant) return zeros;
   for (int64_t i = 0; i < tensor.size(); ++i) {
     THAW_ASSIGN_OR_RETURN(zeros.data<ObjectPtr>()[i], ZerosLikeObject(tensor.data<ObjectPtr>()[i]));
@@ -76,6 +86,10 @@ Status NestedAdd(Tensor& sum, const Tensor& addend) {
   THAW_REQUIRE(sum.dtype() == addend.dtype() && sum.shape() == addend.shape() &&
                    (kNumbers | kQuantized | DType::kVariant).contains(sum.dtype()),
                "cannot add ", sum, " and ", addend);
+  if (Device* device = addend.device() != nullptr ? addend.device() : sum.device()) {
+    AddOnDevice(*device, sum, addend);
+    return OkStatus();
+  }
   if (!sum.is_exclusive()) sum = sum.Clone();
   if (sum.dtype() != DType::kVariant) {
     return Dispatch<kNumbers>(sum.dtype(), [&]<typename T>() {
