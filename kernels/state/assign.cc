@@ -28,9 +28,7 @@ Status AssignVariable(KernelContext& context) {
 template <ScatterMode kMode>
 Status CombineWithVariable(KernelContext& context) {
   const Tensor& change = context.input(1);
-  THAW_ASSIGN_OR_RETURN(Tensor * value, VariableToUpdate(context, 0, change.dtype()));
-  THAW_REQUIRE(value->shape() == change.shape(), "cannot update a variable of shape ",
-               value->shape(), " by a value of shape ", change.shape());
+  THAW_ASSIGN_OR_RETURN(Tensor * value, VariableToChangeBy(context, change));
   // The whole variable is the one row of a scatter.
   const Shape row = {1, change.size()};
   Tensor target = value->Reshaped(row);
@@ -42,11 +40,12 @@ Status CombineWithVariable(KernelContext& context) {
 Status CountUpTo(KernelContext& context) {
   const DType dtype = context.output_type(0);
   THAW_ASSIGN_OR_RETURN(Tensor * value, VariableToUpdate(context, 0, dtype));
-  THAW_ASSIGN_OR_RETURN(const int64_t count, IntScalar(*value, "the counter"));
+  THAW_ASSIGN_OR_RETURN(const int64_t count, IntScalar(value->OnHost(), "the counter"));
   const int64_t limit = context.attrs().Int("limit");
   if (count >= limit) return OutOfRange("the counter has reached its limit of ", limit);
-  context.SetOutput(0, value->Clone());
-  return Dispatch<kIndices>(dtype, [&]<typename T>() { ++*value->data<T>(); });
+  context.SetOutput(0, Convert(Tensor::Scalar(count), dtype));
+  CopyElements(Convert(Tensor::Scalar(count + 1), dtype), 0, *value, 0, 1);
+  return OkStatus();
 }
 
 void RegisterArithmeticAssign(Registry& registry, std::string_view name, KernelFunction kernel) {

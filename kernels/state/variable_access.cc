@@ -33,6 +33,13 @@ StatusOr<Tensor*> VariableToUpdate(KernelContext& context, int index, DType dtyp
   return variable->Update();
 }
 
+StatusOr<Tensor*> VariableToChangeBy(KernelContext& context, const Tensor& change) {
+  THAW_ASSIGN_OR_RETURN(Tensor * value, VariableToUpdate(context, 0, change.dtype()));
+  THAW_REQUIRE(value->shape() == change.shape(), "cannot update a variable of shape ",
+               value->shape(), " by a value of shape ", change.shape());
+  return value;
+}
+
 Tensor Unaliased(const Tensor& input, const Tensor& target) {
   const auto offset = reinterpret_cast<uintptr_t>(input.data<void>()) -
                       reinterpret_cast<uintptr_t>(target.data<void>());

@@ -21,6 +21,8 @@ Status CheckHasValue(const Variable& variable);
 StatusOr<Tensor> VariableValue(KernelContext& context, int index, DType dtype);
 // The same, to overwrite before the kernel returns.
 StatusOr<Tensor*> VariableToUpdate(KernelContext& context, int index, DType dtype);
+// That of input 0, checked to be like `change`.
+StatusOr<Tensor*> VariableToChangeBy(KernelContext& context, const Tensor& change);
 
 // `input`, or a copy where it lies in the memory of `target`, as a read of a reference variable
 // may. Indices that were checked must not change while they are used.

@@ -5,7 +5,9 @@
 
 namespace thaw::impl::gpu {
 
-inline void RegisterStateKernels(Registry& /*registry*/) {}
+void RegisterVariableKernels(Registry& registry);
+
+inline void RegisterStateKernels(Registry& registry) { RegisterVariableKernels(registry); }
 
 inline void AddStateRoutines(RoutineTable& /*table*/) {}
 
