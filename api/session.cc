@@ -133,7 +133,9 @@ std::vector<std::string> Session::Restore(const std::string& checkpoint,
 void Session::Initialize() { ThrowIfError(impl::RunInitializers(*impl_->session)); }
 
 std::map<std::string, std::string> Session::Placement() const {
-  return impl_->session->Placement();
+  std::map<std::string, std::string> devices;
+  for (const auto& [node, placed] : impl_->session->Placement()) devices[node] = placed.device;
+  return devices;
 }
 
 }  // namespace thaw

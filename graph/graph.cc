@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/pin.h"
+
 namespace thaw::impl {
 namespace {
 
@@ -225,7 +227,9 @@ Node* Consumers::Sole(const Node& node) const {
     return nullptr;
   }
   Node* reader = readers_[node.id][0];
-  return reader->loop == node.loop && reader->guard == node.guard ? reader : nullptr;
+  const bool is_alike =
+      reader->loop == node.loop && reader->guard == node.guard && HaveSamePin(*reader, node);
+  return is_alike ? reader : nullptr;
 }
 
 }  // namespace thaw::impl

@@ -21,4 +21,9 @@ StatusOr<const NodeDef*> NodeIndex::Find(std::string_view name) const {
   return NotFound("there is no node named '", name, "'.", DidYouMean(name, names));
 }
 
+const NodeDef* NodeIndex::FindOrNull(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : found->second;
+}
+
 }  // namespace thaw::impl

@@ -18,6 +18,7 @@ class NodeIndex {
 
   // NOT_FOUND, with the names that are near; or an error where two nodes have the name.
   StatusOr<const NodeDef*> Find(std::string_view name) const;
+  const NodeDef* FindOrNull(std::string_view name) const;
 
  private:
   std::unordered_map<std::string_view, const NodeDef*> by_name_;  // Null for a repeated name.

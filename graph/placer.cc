@@ -1,109 +1,123 @@
 #include "graph/placer.h"
 
 #include <algorithm>
+#include <limits>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
+#include "graph/placement/choose.h"
+#include "graph/placement/transit.h"
 
 namespace thaw::impl {
 namespace {
 
-constexpr size_t kMostUnplacedNodes = 10;
-
-bool ParsePinPart(const std::string& part, DevicePin& pin) {
-  std::vector<std::string> fields = absl::StrSplit(part, ':');
-  if (fields[0] == "job" || fields[0] == "replica" || fields[0] == "task") {
-    if (fields.size() != 2) return false;
-    const std::string& value = fields[1];
-    const bool is_local = value == "*" || value == "0" || value == "localhost" || value == "local";
-    pin.is_remote = pin.is_remote || !is_local;
-    return true;
+std::string_view WordsFor(Tie tie) {
+  switch (tie) {
+    case Tie::kReference:
+      return "shares a variable with";
+    case Tie::kResource:
+      return "shares a resource with";
+    case Tie::kVariant:
+      return "shares a list with";
+    case Tie::kPrivateInput:
+      return "shares a private buffer with";
+    case Tie::kColocation:
+      return "is colocated with";
   }
-  if (fields[0] == "device") fields.erase(fields.begin());
-  if (fields.empty() || fields.size() > 2) return false;
-  if (fields[0] != "*") pin.type = absl::AsciiStrToUpper(fields[0]);
-  if (fields.size() == 1 || fields[1] == "*") return true;
-  return absl::SimpleAtoi(fields[1], &pin.index.emplace());
+  return "";
 }
 
-class Placer {
- public:
-  Placer(const Registry& registry, std::span<const DeviceName> devices, bool strict)
-      : registry_(registry), devices_(devices), strict_(strict) {}
+// "is pinned to '/gpu:0'"
+std::string DescribePin(const Node& node) {
+  if (!node.pin.empty()) return Cat("is pinned to '", node.pin, "'");
+  const PinnedLeader leader = LeaderOf(node);
+  return Cat("is colocated with '", leader.name, "', which is pinned to '", leader.pin, "'");
+}
 
-  StatusOr<Placement> PlaceNode(const Node& node) const {
-    if (!node.pin.empty()) {
-      StatusOr<Placement> pinned = PlaceAtPin(node);
-      if (pinned.ok()) return pinned;
-      THAW_REQUIRE(!strict_, "it is pinned to '", node.pin, "', but ", MessageOf(pinned.status()));
-    }
-    return FirstWithKernel(node, DevicePin(),
-                           node.pin.empty() ? "the first device with a kernel for it"
-                                            : "its pin cannot be met, and is only a hint");
+std::string DescribeChain(const PlacementProblem& problem, std::string_view about_origin) {
+  constexpr size_t kMostSteps = 12;
+  std::string text = Cat("\n  ", Describe(*problem.origin), " ", about_origin);
+  const auto shown = std::span(problem.chain).last(std::min(kMostSteps, problem.chain.size()));
+  if (problem.is_chain_cut || shown.size() < problem.chain.size()) text += "\n  ...";
+  for (const auto& [tie, node] : shown) {
+    text += Cat("\n  and ", WordsFor(tie), " ", Describe(*node));
   }
+  return text;
+}
 
- private:
-  StatusOr<Placement> PlaceAtPin(const Node& node) const {
-    const std::optional<DevicePin> pin = DevicePin::Parse(node.pin);
-    THAW_REQUIRE(pin, "that is not the name of a device");
-    THAW_REQUIRE(!strict_ || !pin->is_remote, "that is another process of a cluster");
-    return FirstWithKernel(node, *pin, "it is pinned there");
+std::string DescribeCause(const PlacementProblem& problem, std::span<const DeviceName> devices) {
+  const Node& node = *problem.node;
+  std::string miss(MessageOf(ExplainMiss(problem.lookup, node.call.op->name, problem.device_type)));
+  const std::string despite = Cat("it ", DescribePin(node), ", but ");
+  switch (problem.kind) {
+    case PlacementProblem::Kind::kNoKernel:
+      return miss;
+    case PlacementProblem::Kind::kBadPin:
+      return despite + "that is not the name of a device";
+    case PlacementProblem::Kind::kRemotePin:
+      return despite + "that is another process of a cluster";
+    case PlacementProblem::Kind::kNoSuchDevice:
+      return Cat(despite, "the only devices are ", Join(devices, ", "));
+    case PlacementProblem::Kind::kNoKernelAtPin:
+      if (problem.origin == &node) return despite + miss;
+      return Cat("it must be on the ", problem.device_type, ", because",
+                 DescribeChain(problem, DescribePin(*problem.origin)), "\n  but ", miss);
+    case PlacementProblem::Kind::kPinsConflict:
+      return Cat("it ", DescribePin(node), ", but",
+                 DescribeChain(problem, DescribePin(*problem.origin)));
+    case PlacementProblem::Kind::kNoCommonDevice:
+      return Cat("it must be on the ", problem.device_type, ", because",
+                 DescribeChain(problem, "runs only there"), "\n  but ", miss);
   }
-
-  StatusOr<Placement> FirstWithKernel(const Node& node, const DevicePin& pin,
-                                      std::string_view reason) const {
-    const std::string& op = node.call.op->name;
-    Status miss;
-    for (int i = 0; i < std::ssize(devices_); ++i) {
-      if (!pin.Matches(devices_[i])) continue;
-      if (node.Is(kHandledByExecutor)) return Placement{.device = i, .reason = reason};
-      const KernelLookup lookup = registry_.FindKernel(op, devices_[i].type, node.attrs());
-      if (lookup.kernel != nullptr) return Placement{i, lookup.kernel, reason};
-      miss = ExplainMiss(lookup, op, devices_[i].type);
-    }
-    return miss.ok() ? NotFound("the only devices are ", Join(devices_, ", ")) : miss;
-  }
-
-  const Registry& registry_;
-  std::span<const DeviceName> devices_;
-  bool strict_;
-};
+  return "";
+}
 
 }  // namespace
 
-std::optional<DevicePin> DevicePin::Parse(std::string_view text) {
-  DevicePin pin;
-  const std::vector<std::string> parts = absl::StrSplit(std::string(text), '/', absl::SkipEmpty());
-  for (const std::string& part : parts) {
-    if (!ParsePinPart(part, pin)) return std::nullopt;
-  }
-  return pin;
+std::string ReasonOf(const Placement& placement) {
+  std::string text(placement.reason);
+  const size_t gap = text.find("{}");
+  return gap == std::string::npos ? text : text.replace(gap, 2, placement.cause->name());
 }
 
-bool DevicePin::Matches(const DeviceName& device) const {
-  return (type.empty() || type == device.type) && index.value_or(device.index) == device.index;
+PlacementReport TryToPlace(const Graph& graph, std::span<const DeviceName> devices,
+                           const PlacementOptions& options) {
+  if (devices.empty() || devices.size() > std::numeric_limits<DeviceSet>::digits) {
+    throw StatusError(InvalidArgument("cannot place nodes on ", devices.size(), " devices"));
+  }
+  const GraphSurvey survey(graph, devices);
+  PlacementReport report;
+  // With one device and no pin to check there is nothing to decide, unless a kernel is missing.
+  const auto runs = [&](const Node* node) { return survey.DevicesThatRun(*node) != 0; };
+  if (devices.size() == 1 && !options.strict && std::ranges::all_of(graph.nodes(), runs)) {
+    report.placements.resize(graph.id_limit());
+    for (const Node* node : graph.nodes()) {
+      report.placements[node->id] = {0, survey.KernelOn(0, *node), "there is no GPU"};
+    }
+    return report;
+  }
+  LimitedGroups limited = FindLimits(survey, options);
+  report.placements = ChooseDevices(survey, limited, options);
+  PlaceTransitNodes(survey, report.placements);
+  report.problems = std::move(limited.problems);
+  return report;
+}
+
+std::string Describe(const PlacementProblem& problem, std::span<const DeviceName> devices) {
+  return Cat("cannot place ", Describe(*problem.node), ": ", DescribeCause(problem, devices));
 }
 
 StatusOr<std::vector<Placement>> Place(const Graph& graph, std::span<const DeviceName> devices,
-                                       bool strict) {
-  const Placer placer(graph.registry(), devices, strict);
-  std::vector<Placement> placements(graph.id_limit());
-  std::vector<std::string> problems;
-  size_t unplaced = 0;
-  for (const Node* node : graph.nodes()) {
-    StatusOr<Placement> placement = placer.PlaceNode(*node);
-    if (placement.ok()) {
-      placements[node->id] = *placement;
-    } else if (++unplaced <= kMostUnplacedNodes) {
-      problems.push_back(
-          Cat("cannot place ", Describe(*node), ": ", MessageOf(placement.status())));
-    }
+                                       const PlacementOptions& options) {
+  constexpr size_t kMostProblems = 10;
+  PlacementReport report = TryToPlace(graph, devices, options);
+  if (report.problems.empty()) return std::move(report.placements);
+  std::vector<std::string> lines;
+  for (size_t i = 0; i < std::min(kMostProblems, report.problems.size()); ++i) {
+    lines.push_back(Describe(report.problems[i], devices));
   }
-  if (unplaced > problems.size())
-    problems.push_back(Cat("and ", unplaced - problems.size(), " more"));
-  THAW_REQUIRE(problems.empty(), Join(problems, "\n"));
-  return placements;
+  if (report.problems.size() > kMostProblems) {
+    lines.push_back(Cat("and ", report.problems.size() - kMostProblems, " more"));
+  }
+  return InvalidArgument(Join(lines, "\n"));
 }
 
 }  // namespace thaw::impl

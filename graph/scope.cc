@@ -1,5 +1,7 @@
 #include "graph/scope.h"
 
+#include "graph/pin.h"
+
 namespace thaw::impl {
 namespace {
 
@@ -117,7 +119,12 @@ StatusOr<Node*> Scope::NodeNamed(std::string_view name) {
   }
   node->source_op = definition->op;
   node->site = instance_.site;
-  node->pin = definition->device.empty() ? instance_.pin : definition->device;
+  node->pin = InheritPin(definition->device, instance_.pin);
+  for (const std::string_view leader : ColocationLeaders(definition->attrs)) {
+    const NodeDef* found = index_.FindOrNull(leader);
+    if (found == nullptr || found->device.empty()) continue;
+    NoteLeader(*node, {prefix_ + found->name, InheritPin(found->device, instance_.pin)});
+  }
   nodes_.push_back(node);
   unconnected_.emplace_back(definition, node);
   return node;

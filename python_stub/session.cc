@@ -237,11 +237,12 @@ class PySession {
     Check(WithoutGil([&] { return RunInitializers(live->session()); }));
   }
 
+  template <std::string PlacedNode::*kField>
   nb::dict Placement() {
     const auto live = Live();
     nb::dict placement;
-    for (const auto& [node, device] : WithoutGil([&] { return live->session().Placement(); })) {
-      placement[ToPython(node)] = ToPython(device);
+    for (const auto& [node, placed] : WithoutGil([&] { return live->session().Placement(); })) {
+      placement[ToPython(node)] = ToPython(placed.*kField);
     }
     return placement;
   }
@@ -307,7 +308,10 @@ void BindSession(nb::module_& module) {
            "Writes the variables to a checkpoint, and names it as the latest of its folder.")
       .def("initialize", &PySession::Initialize,
            "Runs the graph's initialisers for the variables that have no value, and for tables.")
-      .def("placement", &PySession::Placement, "The device of each node of the runs so far.")
+      .def("placement", &PySession::Placement<&PlacedNode::device>,
+           "The device of each node of the runs so far.")
+      .def("placement_reasons", &PySession::Placement<&PlacedNode::reason>,
+           "For each of those nodes, why it is on its device.")
       .def("close", &PySession::Close, "Frees the variables and threads, once runs have ended.")
       .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
       .def("__exit__", [](PySession& self, const nb::args& /*exception*/) { self.Close(); });

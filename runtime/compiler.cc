@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/variable.h"
 #include "graph/autodiff/expand.h"
 #include "graph/check.h"
 #include "graph/copies.h"
@@ -12,6 +13,25 @@
 #include "runtime/lower.h"
 
 namespace thaw::impl {
+namespace {
+
+// A variable's node has been folded into its handle, but users look for it.
+PlacedNodes ListPlacedNodes(const Graph& graph, const std::vector<Placement>& placements,
+                            std::span<const DeviceName> devices) {
+  PlacedNodes nodes;
+  for (Node* node : graph.nodes()) {
+    const Tensor* constant = node->output().constant();
+    const bool is_variable = constant != nullptr && ObjectOf<Variable>(*constant) != nullptr;
+    if (node->Is(kHandledByExecutor) && !is_variable) continue;
+    const Placement& placement = placements[node->id];
+    const PlacedNode& placed = nodes[node->name()] = {ToString(devices[placement.device]),
+                                                      ReasonOf(placement), placement.reason};
+    for (const std::string& name : node->absorbed) nodes[name] = placed;
+  }
+  return nodes;
+}
+
+}  // namespace
 
 Compiler::Compiler(const SharedModel& model, const Registry& registry,
                    const std::vector<std::unique_ptr<Device>>& devices, SessionState& state,
@@ -36,7 +56,8 @@ StatusOr<Compiled> Compiler::Compile(const Request& request,
                         Extract(source->model->graph, source->index, registry_, request));
   THAW_RETURN_IF_ERROR(CheckRunnable(graph));
   // A pin that cannot be met is an error even where optimising would remove its node.
-  if (options_.strict_placement) THAW_RETURN_IF_ERROR(Place(graph, device_names_, true).status());
+  if (options_.strict_placement)
+    THAW_RETURN_IF_ERROR(Place(graph, device_names_, {.strict = true}).status());
   THAW_RETURN_IF_ERROR(StructureControlFlow(graph));
   THAW_RETURN_IF_ERROR(ExpandGradients(graph, source->model->graph).status());
   std::vector<FrozenVariable> frozen;
@@ -44,18 +65,16 @@ StatusOr<Compiled> Compiler::Compile(const Request& request,
     THAW_ASSIGN_OR_RETURN(frozen, Optimize(graph, {registry_, *devices_.back(), state_}, changing));
   }
   THAW_ASSIGN_OR_RETURN(std::vector<Placement> placements,
-                        Place(graph, device_names_, options_.strict_placement));
+                        Place(graph, device_names_,
+                              {.strict = options_.strict_placement,
+                               .weigh_copies = options_.weigh_copies,
+                               .state = &state_}));
 
   Compiled compiled;
   for (Node* feed : graph.feeds) {
     compiled.feeds.push_back({feed->output().dtype(), feed->attrs().GetShape("shape")});
   }
-  for (const Node* node : graph.nodes()) {
-    if (node->Is(kHandledByExecutor)) continue;
-    const std::string device = ToString(device_names_[placements[node->id].device]);
-    compiled.devices[node->name()] = device;
-    for (const std::string& name : node->absorbed) compiled.devices[name] = device;
-  }
+  compiled.placed = ListPlacedNodes(graph, placements, device_names_);
   THAW_RETURN_IF_ERROR(InsertCopies(graph, placements, device_names_));
   THAW_ASSIGN_OR_RETURN(compiled.plan, Lower(graph, placements, devices_, state_));
   compiled.plan.frozen = std::move(frozen);

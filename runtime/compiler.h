@@ -1,7 +1,6 @@
 #ifndef THAW_RUNTIME_COMPILER_H_
 #define THAW_RUNTIME_COMPILER_H_
 
-#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -11,6 +10,7 @@
 #include "graph/node_index.h"
 #include "graph/request.h"
 #include "graph/shared_model.h"
+#include "runtime/placed_node.h"
 #include "runtime/plan.h"
 
 namespace thaw::impl {
@@ -23,7 +23,7 @@ struct FeedSpec {
 struct Compiled {
   Plan plan;
   std::vector<FeedSpec> feeds;
-  std::map<std::string, std::string> devices;  // By node name.
+  PlacedNodes placed;
 };
 
 // The whole way from a file's graph to a plan. Safe from several threads.

@@ -1,6 +1,7 @@
 #include "runtime/session.h"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <set>
 #include <tuple>
@@ -101,7 +102,7 @@ class Session::Impl {
     return status;
   }
 
-  std::map<std::string, std::string> Placement() {
+  PlacedNodes Placement() {
     const std::lock_guard lock(mutex_);
     return placement_;
   }
@@ -152,7 +153,7 @@ class Session::Impl {
     state.ForgetUnusedConstants();
     TrimHostAllocator();  // Weights on their way to being packed leave blocks that no run wants.
     const std::lock_guard lock(mutex_);
-    placement_.merge(compiled.devices);
+    for (auto& [name, placed] : compiled.placed) placement_[name] = std::move(placed);
     return OkStatus();
   }
 
@@ -175,7 +176,7 @@ class Session::Impl {
   std::mutex mutex_;  // For the rest.
   std::map<Key, Cached> cache_;
   uint64_t uses_ = 0;
-  std::map<std::string, std::string> placement_;
+  PlacedNodes placement_;
 };
 
 Session::Session(std::shared_ptr<const SharedModel> model, std::shared_ptr<const Registry> registry,
@@ -214,6 +215,6 @@ StatusOr<std::vector<Tensor>> Session::Run(const Request& request, std::span<con
   return results;
 }
 
-std::map<std::string, std::string> Session::Placement() const { return impl_->Placement(); }
+PlacedNodes Session::Placement() const { return impl_->Placement(); }
 
 }  // namespace thaw::impl

@@ -2,7 +2,6 @@
 #ifndef THAW_RUNTIME_SESSION_H_
 #define THAW_RUNTIME_SESSION_H_
 
-#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,6 +11,7 @@
 #include "graph/model.h"
 #include "graph/request.h"
 #include "graph/shared_model.h"
+#include "runtime/placed_node.h"
 
 namespace thaw::impl {
 
@@ -56,8 +56,8 @@ class Session {
   // Prepare and Run in one.
   StatusOr<std::vector<Tensor>> Run(const Request& request, std::span<const Tensor> feeds = {});
 
-  // For each node of the plans compiled so far, its device: "CPU:0".
-  std::map<std::string, std::string> Placement() const;
+  // For each node of the plans compiled so far, its device and the reason.
+  PlacedNodes Placement() const;
 
  private:
   class Impl;

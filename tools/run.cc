@@ -10,6 +10,7 @@
 #include "tools/conversion_flags.h"
 #include "tools/feed_value.h"
 #include "tools/model_flags.h"
+#include "tools/print_placement.h"
 #include "tools/print_tensor.h"
 #include "tools/subcommand.h"
 #include "tools/survey.h"
@@ -71,6 +72,7 @@ class RunCommand : public Subcommand {
         {"--target", &targets_, "OP", "Run this node for its effects"},
         {"--signature", &signature_key_, "KEY", "Default: serving_default, or the only one"},
         {"--out", &out_, "FILE.npz", "Save the results; a single one may go to FILE.npy"},
+        {"--placement", &shows_placement_, "", "Also print where the nodes ran, and why"},
     };
     model_.AddTo(flags);
     restore_.AddTo(flags);
@@ -104,7 +106,9 @@ class RunCommand : public Subcommand {
                                 "\nThe graph's initialisers failed: ", MessageOf(initialized));
     }
     THAW_RETURN_IF_ERROR(ran);
-    return Report(job.labels, results);
+    THAW_RETURN_IF_ERROR(Report(job.labels, results));
+    if (shows_placement_) PrintPlacement(session->Placement());
+    return OkStatus();
   }
 
  private:
@@ -197,6 +201,7 @@ class RunCommand : public Subcommand {
   std::string signature_key_;
   RestoreFlags restore_;
   std::string out_;
+  bool shows_placement_ = false;
 };
 
 }  // namespace

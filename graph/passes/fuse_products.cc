@@ -11,6 +11,7 @@
 
 #include "core/convert.h"
 #include "graph/passes/product_node.h"
+#include "graph/pin.h"
 
 namespace thaw::impl {
 namespace {
@@ -32,7 +33,7 @@ void AbsorbPadding(const ProductNode& product) {
   const Node& pad = *node.inputs[0].node;
   const bool pads_zeros = pad.Is("Pad") || (pad.Is("PadV2") && ScalarOf(pad.inputs[2]) == 0.0F);
   if (!pads_zeros || !pad.controls.empty() || pad.loop != node.loop || pad.guard != node.guard ||
-      node.attrs().String("padding") != "VALID" ||
+      !HaveSamePin(pad, node) || node.attrs().String("padding") != "VALID" ||
       !node.attrs().Ints("explicit_paddings").empty()) {
     return;
   }
@@ -190,6 +191,7 @@ class TailMatcher {
       return;
     }
     if (nodes[0]->loop != last_->loop || nodes[0]->guard != last_->guard) return;
+    if (!HaveSamePin(*nodes[0], *last_)) return;
     if (halves_x) Take(*outer);
     for (Node* node : nodes) Take(*node);
     curve_ = "GeluExact";

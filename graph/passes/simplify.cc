@@ -7,6 +7,7 @@
 
 #include "core/shape_context.h"
 #include "graph/guard.h"
+#include "graph/pin.h"
 
 namespace thaw::impl {
 namespace {
@@ -150,8 +151,11 @@ class Simplifier {
   void ReplaceByConstants(Node& node, std::vector<Tensor> tensors) {
     std::vector<Value> values;
     values.reserve(tensors.size());
-    for (Tensor& tensor : tensors)
+    for (Tensor& tensor : tensors) {
+      const bool is_handle = kHandles.contains(tensor.dtype());
       values.push_back(graph_.AddConstant(node.name(), std::move(tensor)));
+      if (is_handle) CopyPin(node, *values.back().node);  // It says where the state belongs.
+    }
     graph_.Bypass(node, std::move(values));
   }
 

@@ -13,7 +13,7 @@ namespace {
 using Halves = std::pair<std::string, std::string>;
 
 Status ParseDevices(const std::string& text, GpuChoice& choice) {
-  constexpr int kMostGpus = 64;
+  constexpr int kMostGpus = 63;  // With the host, what the placer has bits for.
   const Halves parts = absl::StrSplit(text, absl::MaxSplits(':', 1));
   if (text == "none") {
     choice.kind = GpuChoice::Kind::kNone;
