@@ -1,26 +1,12 @@
 #include "core/convert.h"
 
-#include <limits>
 #include <type_traits>
 
 #include "core/dispatch.h"
+#include "core/truncate.h"
 
 namespace thaw::impl {
 namespace {
-
-// C++ leaves a float outside an integer's range undefined. This gives what x86
-// gives, and so TensorFlow there: the lowest value of the register, then wrapped.
-template <typename To, typename From>
-To TruncateToInteger(From value) {
-  if constexpr (std::is_same_v<To, uint64_t>) {
-    if (value >= From{0x1p63} && value < From{0x1p64}) return static_cast<To>(value);
-  }
-  constexpr bool kFitsInt32 = sizeof(To) < 4 || std::is_same_v<To, int32_t>;
-  using Register = std::conditional_t<kFitsInt32, int32_t, int64_t>;
-  constexpr Register kLowest = std::numeric_limits<Register>::min();
-  const bool fits = value >= static_cast<From>(kLowest) && value < -static_cast<From>(kLowest);
-  return static_cast<To>(fits ? static_cast<Register>(value) : kLowest);
-}
 
 template <typename To, typename From>
 To ConvertOne(From value) {

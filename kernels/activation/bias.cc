@@ -1,4 +1,6 @@
 // Adding a value to each channel.
+#include "kernels/activation/bias.h"
+
 #include <utility>
 
 #include "kernels/activation/ops.h"
@@ -9,16 +11,6 @@ namespace thaw::impl {
 namespace {
 
 constexpr std::string_view kBiasFormat = "data_format: {'NHWC', 'NCHW'} = 'NHWC'";
-
-bool HasChannelsFirst(const Attrs& attrs) {
-  return attrs.Has("data_format") && attrs.String("data_format") == "NCHW";
-}
-
-StatusOr<int> BiasAxis(const Tensor& value, bool channels_first) {
-  THAW_REQUIRE(value.rank() >= 2, "the input must have at least two axes, but has shape ",
-               value.shape());
-  return channels_first ? 1 : value.rank() - 1;
-}
 
 Status BiasAddShape(ShapeContext& context) {
   Shape dims = context.input(0).dims();
@@ -40,19 +32,10 @@ class BiasAddKernel final : public BinaryKernel {
 
   Status Run(KernelContext& context) const override {
     const Tensor& value = context.input(0);
-    const Tensor& bias = context.input(1);
-    THAW_ASSIGN_OR_RETURN(const int axis, BiasAxis(value, channels_first_));
-    THAW_REQUIRE(bias.rank() == 1 && bias.dim(0) == value.dim(axis),
-                 "the bias must have one value for each of ", value.dim(axis),
-                 " channels, but has shape ", bias.shape());
-    Tensor& output = context.AllocateOrReuse(0, value.shape(), {0});
-    if (axis == value.rank() - 1) {
-      ApplyLoop(loop(), value, bias, output, context.pool());
-    } else {
-      Shape column = Shape::Filled(value.rank() - axis, 1);
-      column[0] = bias.size();
-      ApplyLoop(loop(), value, bias.Reshaped(std::move(column)), output, context.pool());
-    }
+    Tensor column;
+    THAW_ASSIGN_OR_RETURN(const Tensor* bias,
+                          AlignBias(value, context.input(1), channels_first_, column));
+    ApplyLoop(loop(), value, *bias, context.AllocateOrReuse(0, value.shape(), {0}), context.pool());
     return OkStatus();
   }
 
@@ -88,6 +71,29 @@ Status BiasAddGradGradient(GradientContext& context) {
 }
 
 }  // namespace
+
+bool HasChannelsFirst(const Attrs& attrs) {
+  return attrs.Has("data_format") && attrs.String("data_format") == "NCHW";
+}
+
+StatusOr<int> BiasAxis(const Tensor& value, bool channels_first) {
+  THAW_REQUIRE(value.rank() >= 2, "the input must have at least two axes, but has shape ",
+               value.shape());
+  return channels_first ? 1 : value.rank() - 1;
+}
+
+StatusOr<const Tensor*> AlignBias(const Tensor& value, const Tensor& bias, bool channels_first,
+                                  Tensor& column) {
+  THAW_ASSIGN_OR_RETURN(const int axis, BiasAxis(value, channels_first));
+  THAW_REQUIRE(bias.rank() == 1 && bias.dim(0) == value.dim(axis),
+               "the bias must have one value for each of ", value.dim(axis),
+               " channels, but has shape ", bias.shape());
+  if (axis == value.rank() - 1) return &bias;
+  Shape shape = Shape::Filled(value.rank() - axis, 1);
+  shape[0] = bias.size();
+  column = bias.Reshaped(std::move(shape));
+  return &column;
+}
 
 void RegisterBias(Registry& registry) {
   ElementwiseOp(registry, "BiasAdd(value: T, bias: T) -> (output: T)", Addition())

@@ -2,15 +2,13 @@
 #include <cmath>
 
 #include "kernels/activation/ops.h"
+#include "kernels/activation/selu.h"
 #include "kernels/math/chain_rule.h"
 #include "kernels/math/elementwise.h"
 #include "kernels/math/scalar_math.h"
 
 namespace thaw::impl {
 namespace {
-
-constexpr double kSeluScale = 1.0507009873554805;
-constexpr double kSeluScaledAlpha = 1.7580993408473769;
 
 template <DTypeSet kAllowed, typename Function>
 OpBuilder ActivationOp(Registry& registry, std::string_view name, Function function,

@@ -4,6 +4,7 @@
 #include "kernels/cuda/elementwise/family.h"
 #include "kernels/cuda/plumbing/family.h"
 #include "kernels/cuda/product/family.h"
+#include "kernels/cuda/random/family.h"
 #include "kernels/cuda/reduce/family.h"
 #include "kernels/cuda/rnn/family.h"
 #include "kernels/cuda/state/family.h"
@@ -15,6 +16,7 @@ void RegisterKernels(Registry& registry) {
   RegisterElementwiseKernels(registry);
   RegisterPlumbingKernels(registry);
   RegisterProductKernels(registry);
+  RegisterRandomKernels(registry);
   RegisterReduceKernels(registry);
   RegisterRnnKernels(registry);
   RegisterStateKernels(registry);

@@ -3,6 +3,7 @@
 #include "kernels/cuda/elementwise/family.h"
 #include "kernels/cuda/launch/routine_table.h"
 #include "kernels/cuda/product/family.h"
+#include "kernels/cuda/random/family.h"
 #include "kernels/cuda/reduce/family.h"
 #include "kernels/cuda/rnn/family.h"
 #include "kernels/cuda/state/family.h"
@@ -13,6 +14,7 @@ void AddRoutines(RoutineTable& table) {
   AddArrayRoutines(table);
   AddElementwiseRoutines(table);
   AddProductRoutines(table);
+  AddRandomRoutines(table);
   AddReduceRoutines(table);
   AddRnnRoutines(table);
   AddStateRoutines(table);

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "kernels/math/chain_rule.h"
+#include "kernels/math/checks.h"
 #include "kernels/math/ops.h"
 #include "kernels/math/scalar_math.h"
 
@@ -25,11 +26,7 @@ constexpr auto kPower = []<typename T>(T base, T exponent) -> T {
 };
 
 Status RequireWholePower(const Tensor& base, const Tensor& exponents) {
-  if (base.size() == 0 || !kIndices.contains(exponents.dtype())) return OkStatus();
-  for (int64_t exponent : Indices(exponents)) {
-    THAW_REQUIRE(exponent >= 0, "an integer cannot be raised to the negative power ", exponent);
-  }
-  return OkStatus();
+  return base.size() == 0 ? OkStatus() : RequireNoNegativeInteger(exponents);
 }
 
 constexpr auto kSignOf = []<typename T>(T x) -> T {

@@ -29,13 +29,25 @@ class BroadcastLayout {
   static constexpr int kMostOperands = 3;
   using Offsets = std::array<int64_t, kMostOperands>;
 
+  struct Axis {
+    int64_t size;
+    Offsets strides;
+  };
+
   // `output` has at least one element, and each of `operands` broadcasts to it.
   BroadcastLayout(const Shape& output, std::initializer_list<const Shape*> operands);
 
   int rank() const { return rank_; }
   int64_t row_length() const { return axes_[0].size; }
   // Axis 0 is the row.
+  const Axis& axis(int index) const { return axes_[index]; }
   bool repeats(int operand, int axis = 0) const { return axes_[axis].strides[operand] == 0; }
+
+  // Where each operand stands at that element of the output.
+  Offsets OffsetsAt(int64_t position) const {
+    std::array<int64_t, kMostAxes> index;
+    return Seek(position, index.data());
+  }
 
   // Covers the output's elements [begin, end) with calls of `body(position, count, offsets)`,
   // each within one row. `offsets` says where each operand stands, in elements.
@@ -60,11 +72,6 @@ class BroadcastLayout {
  private:
   // Axes of size 1 are dropped, and a tensor has fewer than 2^64 elements.
   static constexpr int kMostAxes = 64;
-
-  struct Axis {
-    int64_t size;
-    Offsets strides;
-  };
 
   // Fills `index` for the element at `position`.
   Offsets Seek(int64_t position, int64_t* index) const;

@@ -5,32 +5,18 @@
 #include <vector>
 
 #include "core/op.h"
+#include "kernels/math/checks.h"
 #include "kernels/math/ops.h"
+#include "kernels/math/search.h"
 
 namespace thaw::impl {
 namespace {
-
-// Spelt out because nothing checks that the input is sorted, which std::upper_bound demands.
-template <bool kUpper, typename Bound, typename T>
-int64_t CountBoundsBefore(const Bound* bounds, int64_t count, const T& value) {
-  int64_t first = 0;
-  while (count > 0) {
-    const int64_t half = count / 2;
-    const Bound& middle = bounds[first + half];
-    const bool is_before = kUpper ? !(value < middle) : middle < value;
-    first += is_before ? half + 1 : 0;
-    count = is_before ? count - half - 1 : half;
-  }
-  return first;
-}
 
 template <bool kUpper>
 Status SearchSorted(KernelContext& context) {
   const Tensor& sorted = context.input(0);
   const Tensor& values = context.input(1);
-  THAW_REQUIRE(sorted.rank() == 2 && values.rank() == 2 && sorted.dim(0) == values.dim(0),
-               "the inputs must be matrices with as many rows as each other, but have shapes ",
-               sorted.shape(), " and ", values.shape());
+  THAW_RETURN_IF_ERROR(CheckSearchRows(sorted, values));
   Tensor positions(DType::kInt64, values.shape());
   constexpr DTypeSet kTypes = kComputeReals | DType::kBool | DType::kString;
   THAW_RETURN_IF_ERROR(Dispatch<kTypes>(values.dtype(), [&]<typename T>() {
@@ -47,9 +33,7 @@ Status SearchSorted(KernelContext& context) {
 class BucketizeKernel final : public Kernel {
  public:
   Status Prepare(PrepareContext& context) override {
-    boundaries_ = context.attrs().Floats("boundaries");
-    THAW_REQUIRE(std::ranges::is_sorted(boundaries_), "the boundaries ", boundaries_,
-                 " are not sorted");
+    THAW_ASSIGN_OR_RETURN(boundaries_, BucketBoundaries(context.attrs()));
     return OkStatus();
   }
 

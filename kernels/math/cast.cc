@@ -1,42 +1,27 @@
 // Conversion between dtypes.
-#include <bit>
-#include <cmath>
 #include <cstdint>
 #include <span>
-#include <type_traits>
 
 #include "core/op.h"
+#include "core/truncate.h"
 #include "kernels/math/broadcast.h"
+#include "kernels/math/checks.h"
 #include "kernels/math/ops.h"
 
 namespace thaw::impl {
 namespace {
 
-// The stored bits of the mantissa of a float, or of each part of a complex number.
-int MantissaBits(DType dtype) {
-  if (dtype == DType::kBfloat16) return 7;
-  if (dtype == DType::kHalf) return 10;
-  return dtype == DType::kFloat || dtype == DType::kComplex64 ? 23 : 52;
-}
-
 template <typename T>
 void ClearLowBits(Tensor& tensor, int count) {
-  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-  for (T& x : std::span(tensor.data<T>(), tensor.bytes() / sizeof(T))) {
-    if (!std::isnan(x)) x = std::bit_cast<T>(std::bit_cast<Bits>(x) >> count << count);
-  }
+  for (T& x : std::span(tensor.data<T>(), tensor.bytes() / sizeof(T))) x = WithoutLowBits(x, count);
 }
 
-// Without the bits that `to` has no room for, so that converting rounds towards zero.
-Tensor TruncatedFor(const Tensor& x, DType to) {
-  const int excess = MantissaBits(x.dtype()) - MantissaBits(to);
-  if (excess <= 0) return x;
+Tensor Truncated(const Tensor& x, int dropped_bits) {
   Tensor truncated = x.dtype() == DType::kHalf ? Convert(x, DType::kFloat) : x.Clone();
-  const int bits = MantissaBits(truncated.dtype());
-  if (bits == MantissaBits(DType::kFloat)) {
-    ClearLowBits<float>(truncated, bits - MantissaBits(to));
+  if ((DType::kFloat | DType::kComplex64).contains(truncated.dtype())) {
+    ClearLowBits<float>(truncated, dropped_bits);
   } else {
-    ClearLowBits<double>(truncated, excess);
+    ClearLowBits<double>(truncated, dropped_bits);
   }
   return truncated;
 }
@@ -57,7 +42,7 @@ class CastKernel final : public Kernel {
     if (from != to && !(kPlain.contains(from) && kPlain.contains(to))) {
       return Unimplemented("cannot cast ", from, " to ", to);
     }
-    truncates_ = context.attrs().Bool("Truncate") && ((from | to) - kFloats - kComplexes).empty();
+    dropped_bits_ = BitsDroppedByCast(context.attrs());
     return OkStatus();
   }
 
@@ -66,8 +51,8 @@ class CastKernel final : public Kernel {
     const DType to = context.output_type(0);
     if (x.dtype() == to) {
       context.SetOutput(0, context.TakeInput(0));
-    } else if (truncates_) {
-      ConvertInto(TruncatedFor(x, to), context.Allocate(0, x.shape()), context.pool());
+    } else if (dropped_bits_ > 0) {
+      ConvertInto(Truncated(x, dropped_bits_), context.Allocate(0, x.shape()), context.pool());
     } else {
       ConvertInto(x, context.Allocate(0, x.shape()), context.pool());
     }
@@ -75,7 +60,7 @@ class CastKernel final : public Kernel {
   }
 
  private:
-  bool truncates_ = false;
+  int dropped_bits_ = 0;
 };
 
 Status CastGradient(GradientContext& context) {

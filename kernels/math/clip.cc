@@ -1,5 +1,6 @@
 // The larger or smaller of two elements.
 #include "kernels/math/chain_rule.h"
+#include "kernels/math/checks.h"
 #include "kernels/math/elementwise.h"
 #include "kernels/math/ops.h"
 #include "kernels/math/scalar_math.h"
@@ -23,11 +24,7 @@ class ClipKernel final : public Kernel {
     const Tensor& x = context.input(0);
     const Tensor& lowest = context.input(1);
     const Tensor& highest = context.input(2);
-    for (const Tensor* bound : {&lowest, &highest}) {
-      THAW_REQUIRE(bound->rank() == 0 || bound->shape() == x.shape(),
-                   "a bound must be a scalar or have the input's shape ", x.shape(),
-                   ", but has shape ", bound->shape());
-    }
+    THAW_RETURN_IF_ERROR(CheckClipBounds(x, lowest, highest));
     // The lower bound is read after the output is first written.
     Tensor& y = lowest.data<void>() == x.data<void>() ? context.Allocate(0, x.shape())
                                                       : context.AllocateOrReuse(0, x.shape(), {0});

@@ -1,5 +1,6 @@
 // The cross product of vectors in three dimensions.
-#include "kernels/math/elementwise.h"
+#include "core/op.h"
+#include "kernels/math/checks.h"
 #include "kernels/math/ops.h"
 
 namespace thaw::impl {
@@ -7,9 +8,7 @@ namespace {
 
 Status Cross(KernelContext& context) {
   const Tensor& left = context.input(0);
-  THAW_RETURN_IF_ERROR(RequireSameShape(left, context.input(1)));
-  THAW_REQUIRE(left.rank() > 0 && left.shape().back() == 3,
-               "the last axis must have size 3, but the shape is ", left.shape());
+  THAW_RETURN_IF_ERROR(CheckCrossFactors(left, context.input(1)));
   Tensor& output = context.Allocate(0, left.shape());
   return Dispatch<kComputeReals>(left.dtype(), [&]<typename T>() {
     for (int64_t i = 0; i < left.size(); i += 3) {

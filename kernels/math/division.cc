@@ -1,23 +1,15 @@
 // Quotients and remainders.
-#include <algorithm>
 #include <cmath>
 #include <type_traits>
 
 #include "kernels/math/chain_rule.h"
+#include "kernels/math/checks.h"
 #include "kernels/math/elementwise.h"
 #include "kernels/math/ops.h"
 #include "kernels/math/scalar_math.h"
 
 namespace thaw::impl {
 namespace {
-
-Status RequireNoIntegerZero(const Tensor& divisors) {
-  if (!kIntegers.contains(divisors.dtype())) return OkStatus();
-  return Dispatch<kIntegers>(divisors.dtype(), [&]<typename T>() -> Status {
-    THAW_REQUIRE(std::ranges::count(divisors.values<T>(), T{0}) == 0, "integer division by zero");
-    return OkStatus();
-  });
-}
 
 Status RequireDivisors(const Tensor& x, const Tensor& y) {
   return x.size() == 0 ? OkStatus() : RequireNoIntegerZero(y);

@@ -1,8 +1,8 @@
 // Rounding, and tests for NaN and infinity.
-#include <algorithm>
 #include <cmath>
 
 #include "kernels/math/chain_rule.h"
+#include "kernels/math/checks.h"
 #include "kernels/math/elementwise.h"
 #include "kernels/math/ops.h"
 #include "kernels/math/scalar_math.h"
@@ -15,22 +15,9 @@ constexpr auto kNearest = [](auto x) {
   return RoundedBy(x, [](auto part) { return std::rint(part); });
 };
 
-template <typename T>
-Status RequireFinite(std::span<const T> values, std::string_view message) {
-  const auto bad = std::ranges::find_if_not(values, [](T x) { return std::isfinite(x); });
-  if (bad == values.end()) return OkStatus();
-  const bool has_nan = std::ranges::any_of(values, [](T x) { return std::isnan(x); });
-  const bool has_inf = std::ranges::any_of(values, [](T x) { return std::isinf(x); });
-  const char* kinds = !has_inf ? "NaN" : has_nan ? "Inf and NaN" : "Inf";
-  return InvalidArgument(message, ": the tensor has ", kinds, " values, the first at element ",
-                         bad - values.begin());
-}
-
 Status CheckNumerics(KernelContext& context) {
-  const Tensor& x = context.SetOutput(0, context.TakeInput(0));
-  return Dispatch<kWideFloats>(x.dtype(), [&]<typename T>() {
-    return RequireFinite(x.values<T>(), context.attrs().String("message"));
-  });
+  return RequireFinite(context.SetOutput(0, context.TakeInput(0)),
+                       context.attrs().String("message"));
 }
 
 Status CheckNumericsGradient(GradientContext& context) {

@@ -8,6 +8,7 @@
 #include "core/op.h"
 #include "kernels/math/broadcast.h"
 #include "kernels/math/chain_rule.h"
+#include "kernels/math/checks.h"
 #include "kernels/math/ops.h"
 
 namespace thaw::impl {
@@ -71,13 +72,15 @@ bool ForwardIfUnanimous(KernelContext& context, const Shape& shape) {
   return true;
 }
 
-// The condition is read as `condition_shape`; all three inputs broadcast to `shape`.
-void SelectInto(KernelContext& context, const Shape& condition_shape, const Shape& shape) {
-  if (context.input(0).size() > 0 && ForwardIfUnanimous(context, shape)) return;
+template <SelectShapesFunction kShapesOf>
+Status Select(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(const SelectShapes shapes, kShapesOf(context));
+  const auto& [condition_shape, shape] = shapes;
+  if (context.input(0).size() > 0 && ForwardIfUnanimous(context, shape)) return OkStatus();
   const Tensor& then = context.input(1);
   const Tensor& otherwise = context.input(2);
   Tensor& output = context.AllocateOrReuse(0, shape, {1, 2});
-  if (output.size() == 0) return;
+  if (output.size() == 0) return OkStatus();
   const BroadcastLayout layout(shape, {&condition_shape, &then.shape(), &otherwise.shape()});
   const auto select = SelectorFor(output.dtype());
   const double cycles = layout.repeats(0) ? 0.25 : 1.5;
@@ -89,6 +92,7 @@ void SelectInto(KernelContext& context, const Shape& condition_shape, const Shap
       select(row(0), row(1), row(2), output, position, count);
     });
   });
+  return OkStatus();
 }
 
 Status SelectShape(ShapeContext& context) {
@@ -97,30 +101,6 @@ Status SelectShape(ShapeContext& context) {
     THAW_ASSIGN_OR_RETURN(shape, MergeShapes(shape, context.input(0)));
   }
   context.Set(0, std::move(shape));
-  return OkStatus();
-}
-
-// A condition that is a vector chooses along the first axis, not the last.
-Status Select(KernelContext& context) {
-  const Shape shape = context.input(1).shape();
-  THAW_REQUIRE(shape == context.input(2).shape(), "'t' and 'e' must have the same shape, but have ",
-               shape, " and ", context.input(2).shape());
-  Shape condition = context.input(0).shape();
-  const bool chooses_rows = condition.rank() == 1 && shape.rank() > 1 && condition[0] == shape[0];
-  THAW_REQUIRE(chooses_rows || condition.rank() == 0 || condition == shape,
-               "the condition must be a scalar, or match the shape ", shape,
-               " or its first size, but has shape ", condition);
-  while (chooses_rows && condition.rank() < shape.rank()) condition.push_back(1);
-  SelectInto(context, condition, shape);
-  return OkStatus();
-}
-
-Status SelectV2(KernelContext& context) {
-  const Shape& condition = context.input(0).shape();
-  THAW_ASSIGN_OR_RETURN(Shape shape,
-                        BroadcastShapes(context.input(1).shape(), context.input(2).shape()));
-  THAW_ASSIGN_OR_RETURN(shape, BroadcastShapes(condition, shape));
-  SelectInto(context, condition, shape);
   return OkStatus();
 }
 
@@ -145,12 +125,12 @@ void RegisterSelect(Registry& registry) {
   registry.Op("Select(condition: bool, t: T, e: T) -> (output: T)")
       .Attrs("T: type")
       .Shape(SelectShape)
-      .Kernel(Select)
+      .Kernel(Select<ShapesOfSelect>)
       .Gradient(SelectGradient);
   registry.Op("SelectV2(condition: bool, t: T, e: T) -> (output: T)")
       .Attrs("T: type")
       .Shape(BroadcastShape)
-      .Kernel(SelectV2)
+      .Kernel(Select<ShapesOfSelectV2>)
       .Gradient(SelectV2Gradient);
 }
 

@@ -1,18 +1,15 @@
-// Tensors of independent uniform or normal numbers. Which bits make which number is
-// TensorFlow's choice throughout, so that a seed gives the same tensor.
-#include <cmath>
-#include <numbers>
+// Tensors of independent uniform or normal numbers.
+#include "kernels/random/distributions.h"
+
+#include <algorithm>
+#include <type_traits>
 
 #include "core/op.h"
+#include "kernels/random/groups.h"
 #include "kernels/random/ops.h"
-#include "kernels/random/seeding.h"
 
 namespace thaw::impl {
 namespace {
-
-// The numbers that one block makes: two words for each wide one, and otherwise one.
-template <typename T>
-using Group = std::array<T, sizeof(T) == 8 ? 2 : 4>;
 
 // Sets the elements of `output` from `make(index)` for each group in turn.
 template <typename T, typename Make>
@@ -20,129 +17,52 @@ void FillGroups(ThreadPool& pool, Tensor& output, double group_cost, const Make&
   constexpr int64_t kSize = Group<T>().size();
   const int64_t whole = output.size() / kSize;
   T* data = output.data<T>();
+  const auto write = [&](int64_t index, int64_t count) {
+    const auto group = make(index);
+    for (int64_t k = 0; k < count; ++k) data[index * kSize + k] = T(group[k]);
+  };
   pool.ParallelFor(whole, group_cost, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) std::ranges::copy(make(i), data + i * kSize);
+    for (int64_t i = begin; i < end; ++i) write(i, kSize);
   });
-  if (const int64_t rest = output.size() % kSize; rest > 0) {
-    std::copy_n(make(whole).begin(), rest, data + whole * kSize);
-  }
+  if (const int64_t rest = output.size() % kSize; rest > 0) write(whole, rest);
 }
 
 template <typename T>
-Group<T> UniformGroup(const PhiloxBlock& block) {
-  Group<T> group;
-  for (size_t i = 0; i < group.size(); ++i) {
-    if constexpr (std::is_same_v<T, double>) {
-      group[i] = UnitDouble(block[2 * i], block[2 * i + 1]);
-    } else if constexpr (std::is_same_v<T, float>) {
-      group[i] = UnitFloat(block[i]);
-    } else {
-      constexpr uint32_t kSteps = std::is_same_v<T, Half> ? 1 << 10 : 1 << 7;  // Of the mantissa.
-      group[i] = T(static_cast<float>(block[i] % kSteps) / kSteps);
-    }
-  }
-  return group;
-}
-
-// The Box-Muller transform, of each pair of uniform numbers. Halves are computed as float.
-template <typename T>
-auto NormalGroup(const PhiloxBlock& block) {
-  using Wide = std::conditional_t<std::is_same_v<T, double>, double, float>;
-  constexpr auto kLeast = static_cast<Wide>(1e-7);  // Keeps the logarithm finite.
-  Group<Wide> group = UniformGroup<Wide>(block);
-  for (size_t i = 0; i < group.size(); i += 2) {
-    const Wide radius = std::sqrt(-2 * std::log(std::max(group[i], kLeast)));
-    const auto angle = static_cast<Wide>(2 * std::numbers::pi * group[i + 1]);
-    group[i] = std::sin(angle) * radius;
-    group[i + 1] = std::cos(angle) * radius;
-  }
-  return group;
-}
-
-// The first normal numbers of `stream` that are within `limit` of zero.
-template <typename T>
-Group<T> FirstNormals(const Philox& stream, float limit) {
-  Group<T> group;
-  size_t filled = 0;
-  for (uint64_t block = 0;; ++block) {
-    for (const auto value : NormalGroup<T>(stream.BlockAt(block))) {
-      if (std::abs(value) < limit) group[filled++] = T(value);
-      if (filled == group.size()) return group;
-    }
-  }
-}
-
-using Distribution = Status (*)(KernelContext& context, const Philox& stream, Tensor& output);
+using DrawnAs = std::conditional_t<std::is_same_v<T, double>, double, float>;
 
 constexpr double kBlockCycles = 25;
 constexpr double kNormalBlockCycles = 120;
 
 Status UniformReals(KernelContext& context, const Philox& stream, Tensor& output) {
   return Dispatch<kFloats>(output.dtype(), [&]<typename T>() {
-    FillGroups<T>(context.pool(), output, kBlockCycles,
-                  [stream](int64_t i) { return UniformGroup<T>(stream.BlockAt(i)); });
+    FillGroups<T>(context.pool(), output, kBlockCycles, [stream](int64_t i) {
+      return UniformGroup<DrawnAs<T>>(stream.BlockAt(i), kDTypeOf<T>);
+    });
   });
 }
 
-// A truncated group may have to draw again, so each starts far from the last.
 template <bool kTruncated>
 Status NormalReals(KernelContext& context, const Philox& stream, Tensor& output) {
   return Dispatch<kFloats>(output.dtype(), [&]<typename T>() {
-    constexpr uint64_t kStride =
-        kTruncated ? Group<T>().size() * kBlocksPerOutput / PhiloxBlock().size() : 1;
     FillGroups<T>(context.pool(), output, kNormalBlockCycles, [&](int64_t i) {
-      return FirstNormals<T>(stream.Advanced(i * kStride), kTruncated ? 2 : INFINITY);
+      return kTruncated ? TruncatedNormalGroup<DrawnAs<T>>(stream, i)
+                        : NormalGroup<DrawnAs<T>>(stream.BlockAt(i));
     });
   });
 }
 
-// The bounds are the last two inputs. Without them, every value of the dtype may come.
+// Without bounds, every value of the dtype may come.
 template <bool kBounded>
 Status UniformIntegers(KernelContext& context, const Philox& stream, Tensor& output) {
-  constexpr DTypeSet kWords = kIndices | DType::kUint32 | DType::kUint64;
-  return Dispatch<kWords>(output.dtype(), [&]<typename T>() -> Status {
-    using Bits = std::make_unsigned_t<T>;
-    Bits first = 0;
-    Bits range = 0;
-    if constexpr (kBounded) {
-      const Tensor& minval = context.input(context.num_inputs() - 2);
-      const Tensor& maxval = context.input(context.num_inputs() - 1);
-      THAW_REQUIRE(minval.rank() == 0 && maxval.rank() == 0,
-                   "minval and maxval must be scalars, but are ", minval, " and ", maxval);
-      THAW_REQUIRE(output.size() == 0 || minval.scalar<T>() < maxval.scalar<T>(), "minval (",
-                   minval.scalar<T>(), ") must be less than maxval (", maxval.scalar<T>(), ")");
-      first = minval.scalar<Bits>();
-      range = maxval.scalar<Bits>() - first;
-    }
-    FillGroups<Bits>(context.pool(), output, 2 * kBlockCycles, [&](int64_t i) {
-      auto group = std::bit_cast<Group<Bits>>(stream.BlockAt(i));  // The low word comes first.
-      if constexpr (kBounded) {
-        for (Bits& bits : group) bits = first + bits % range;
-      }
-      return group;
-    });
-    return OkStatus();
-  });
+  THAW_ASSIGN_OR_RETURN(const IntegerRange range,
+                        kBounded ? ReadIntegerRange(context, output) : IntegerRange());
+  const auto fill = [&]<typename Bits>(Bits /*zero*/) {
+    FillGroups<Bits>(context.pool(), output, 2 * kBlockCycles,
+                     [&](int64_t i) { return IntegerGroup<Bits>(stream.BlockAt(i), range); });
+  };
+  SizeOf(output.dtype()) == sizeof(uint32_t) ? fill(uint32_t{0}) : fill(uint64_t{0});
+  return OkStatus();
 }
-
-class RandomTensor final : public RandomKernel {
- public:
-  RandomTensor(Seeding seeding, Distribution distribution)
-      : RandomKernel(seeding), distribution_(distribution) {}
-
-  Status Run(KernelContext& context) const override {
-    const Tensor& sizes = context.input(0);
-    THAW_ASSIGN_OR_RETURN(
-        Shape shape, ShapeFromTensor(sizes.rank() == 0 ? sizes.Reshaped({1}) : sizes, "shape"));
-    Tensor& output = context.Allocate(0, std::move(shape));
-    THAW_ASSIGN_OR_RETURN(const Philox stream,
-                          TakeStream(context, output.size() * kBlocksPerOutput));
-    return distribution_(context, stream, output);
-  }
-
- private:
-  Distribution distribution_;
-};
 
 void RegisterStatefulDistribution(Registry& registry, std::string_view signature,
                                   std::string_view attrs, Distribution distribution) {
@@ -175,6 +95,30 @@ void RegisterStatelessDistribution(Registry& registry, std::string_view name,
 }
 
 }  // namespace
+
+Status RandomTensor::Run(KernelContext& context) const {
+  const Tensor& sizes = context.input(0);
+  THAW_ASSIGN_OR_RETURN(Shape shape,
+                        ShapeFromTensor(sizes.rank() == 0 ? sizes.Reshaped({1}) : sizes, "shape"));
+  Tensor& output = context.Allocate(0, std::move(shape));
+  THAW_ASSIGN_OR_RETURN(const Philox stream, TakeStream(context, output.size() * kBlocksPerOutput));
+  return distribution_(context, stream, output);
+}
+
+StatusOr<IntegerRange> ReadIntegerRange(const KernelContext& context, const Tensor& output) {
+  const Tensor& minval = context.input(context.num_inputs() - 2);
+  const Tensor& maxval = context.input(context.num_inputs() - 1);
+  THAW_REQUIRE(minval.rank() == 0 && maxval.rank() == 0,
+               "minval and maxval must be scalars, but are ", minval, " and ", maxval);
+  constexpr DTypeSet kWords = kIndices | DType::kUint32 | DType::kUint64;
+  THAW_RETURN_IF_ERROR(Dispatch<kWords>(output.dtype(), [&]<typename T>() -> Status {
+    THAW_REQUIRE(output.size() == 0 || minval.scalar<T>() < maxval.scalar<T>(), "minval (",
+                 minval.scalar<T>(), ") must be less than maxval (", maxval.scalar<T>(), ")");
+    return OkStatus();
+  }));
+  const uint64_t first = IntAt(minval);
+  return IntegerRange{first, IntAt(maxval) - first};
+}
 
 void RegisterDistributionOps(Registry& registry) {
   const auto reals = [&](std::string_view name, std::string_view stateless_name,

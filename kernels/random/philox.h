@@ -15,7 +15,7 @@ constexpr uint64_t JoinWords(uint32_t low, uint32_t high) { return uint64_t{high
 // A place in a stream of blocks. Each block depends only on the key and its own counter,
 // so threads can share a stream out and still give the same numbers.
 struct Philox {
-  PhiloxBlock BlockAt(uint64_t offset) const {
+  constexpr PhiloxBlock BlockAt(uint64_t offset) const {
     constexpr uint64_t kMultipliers[] = {0xD2511F53, 0xCD9E8D57};
     constexpr uint32_t kKeySteps[] = {0x9E3779B9, 0xBB67AE85};
     const Philox at = Advanced(offset);
@@ -25,7 +25,9 @@ struct Philox {
     uint32_t d = at.counter_high >> 32;
     uint32_t key_low = key;
     uint32_t key_high = key >> 32;
+#ifndef __CUDACC__  // nvcc unrolls it unasked.
 #pragma GCC unroll 10
+#endif
     for (int round = 0; round < 10; ++round) {
       const uint64_t first = kMultipliers[0] * a;
       const uint64_t second = kMultipliers[1] * c;
@@ -39,7 +41,7 @@ struct Philox {
     return {a, b, c, d};
   }
 
-  Philox Advanced(uint64_t blocks) const {
+  constexpr Philox Advanced(uint64_t blocks) const {
     const uint64_t low = counter_low + blocks;
     return {key, low, counter_high + (low < blocks ? 1 : 0)};
   }
@@ -49,11 +51,14 @@ struct Philox {
   uint64_t counter_high = 0;
 };
 
+// TensorFlow moves a node's stream on by this many blocks for each number that it makes.
+inline constexpr uint64_t kBlocksPerOutput = 256;
+
 // In [0, 1): the low bits are the mantissa of a number in [1, 2).
-inline float UnitFloat(uint32_t word) {
+constexpr float UnitFloat(uint32_t word) {
   return std::bit_cast<float>((word & 0x7FFFFFU) | 0x3F800000U) - 1.0F;
 }
-inline double UnitDouble(uint32_t high, uint32_t low) {
+constexpr double UnitDouble(uint32_t high, uint32_t low) {
   return std::bit_cast<double>(JoinWords(low, (high & 0xFFFFFU) | 0x3FF00000U)) - 1.0;
 }
 

@@ -21,9 +21,6 @@ enum class Seeding {
 
 inline constexpr std::string_view kNodeSeedAttrs = "seed: int = 0; seed2: int = 0";
 
-// TensorFlow moves a node's stream on by this many blocks for each number that it makes.
-inline constexpr uint64_t kBlocksPerOutput = 256;
-
 class RandomKernel : public Kernel {
  public:
   explicit RandomKernel(Seeding seeding) : seeding_(seeding) {}

@@ -5,9 +5,23 @@
 
 namespace thaw::impl::gpu {
 
-inline void RegisterElementwiseKernels(Registry& /*registry*/) {}
+void RegisterFunctionKernels(Registry& registry);
+void RegisterCombiningKernels(Registry& registry);
+void RegisterSpacingKernels(Registry& registry);
 
-inline void AddElementwiseRoutines(RoutineTable& /*table*/) {}
+inline void RegisterElementwiseKernels(Registry& registry) {
+  RegisterFunctionKernels(registry);
+  RegisterCombiningKernels(registry);
+  RegisterSpacingKernels(registry);
+}
+
+void AddMapRoutines(RoutineTable& table);
+void AddSpacingRoutines(RoutineTable& table);
+
+inline void AddElementwiseRoutines(RoutineTable& table) {
+  AddMapRoutines(table);
+  AddSpacingRoutines(table);
+}
 
 }  // namespace thaw::impl::gpu
 
