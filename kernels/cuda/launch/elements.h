@@ -48,7 +48,7 @@ THAW_DEVICE inline BFloat16 ToBFloat16(float value) {
 
 // Calls `body<T>()` for the type in which `dtype` is computed, where that is one of `kSet`:
 // float for half, bfloat16 and float; double; int64 for every integer type and bool.
-template <DTypeSet kSet = kWideFloats | DType::kInt64, typename Body>
+template <DTypeSet kSet, typename Body>
 void ForComputeType(DType dtype, Queue& queue, Body body) {
   if constexpr (kSet.contains(DType::kFloat)) {
     if ((kHalves | DType::kFloat).contains(dtype)) return body.template operator()<float>();
@@ -60,6 +60,13 @@ void ForComputeType(DType dtype, Queue& queue, Body body) {
     if ((kIntegers | DType::kBool).contains(dtype)) return body.template operator()<int64_t>();
   }
   queue.Fail("the routine cannot compute in this dtype");
+}
+
+// For all three. nvcc cannot take a DTypeSet as a default template argument.
+template <typename Body>
+void ForComputeType(DType dtype, Queue& queue, Body body) {
+  constexpr DTypeSet kAll = kWideFloats | DType::kInt64;
+  ForComputeType<kAll>(dtype, queue, body);
 }
 
 // Element `i`, in the compute type T of `dtype`. All threads take the same branch, so it is cheap.
