@@ -247,6 +247,8 @@ class PySession {
     return placement;
   }
 
+  int64_t Replays() const { return Live()->session().replays(); }
+
   void Close() { live_.reset(); }
 
  private:
@@ -312,6 +314,7 @@ void BindSession(nb::module_& module) {
            "The device of each node of the runs so far.")
       .def("placement_reasons", &PySession::Placement<&PlacedNode::reason>,
            "For each of those nodes, why it is on its device.")
+      .def("_replays", &PySession::Replays)
       .def("close", &PySession::Close, "Frees the variables and threads, once runs have ended.")
       .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
       .def("__exit__", [](PySession& self, const nb::args& /*exception*/) { self.Close(); });

@@ -22,6 +22,19 @@ Executor::Executor(std::shared_ptr<const Plan> plan, SessionState& state, bool c
 }
 
 Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
+  Status status = Execute(feeds, results, /*waits=*/!plan_->accelerators.empty());
+  // A result may still be a feed, a constant or a variable's memory.
+  for (Tensor& result : results) {
+    if (!result.is_exclusive()) result = result.Clone();
+  }
+  return status;
+}
+
+Status Executor::Queue(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
+  return Execute(feeds, results, /*waits=*/false);
+}
+
+Status Executor::Execute(std::span<const Tensor> feeds, std::vector<Tensor>& results, bool waits) {
   results.clear();
   results.reserve(plan_->fetches.size());
   for (size_t i = 0; i < feeds.size(); ++i) slots_[plan_->feeds[i].slot] = feeds[i];
@@ -30,7 +43,7 @@ Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results
     status = Explain(status, *current_);
     std::fill(flags_.begin(), flags_.end(), 0);
   }
-  if (!plan_->accelerators.empty()) status = LeaveAccelerators(status);
+  if (waits) status = LeaveAccelerators(status);
   for (const auto& [slot, name] : plan_->fetches) {
     if (status.ok() && !slots_[slot].has_value()) [[unlikely]] {
       status = InvalidArgument("cannot fetch '", name, "': it is in a branch that was not taken");
@@ -39,10 +52,6 @@ Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results
   }
   for (int32_t slot : plan_->temporaries) {
     if (slots_[slot].has_value()) slots_[slot].Reset();
-  }
-  // A result may still be a feed, a constant or a variable's memory.
-  for (Tensor& result : results) {
-    if (!result.is_exclusive()) result = result.Clone();
   }
   return status;
 }

@@ -20,8 +20,11 @@ class Executor {
 
   // Leaves no tensor behind, whether it fails or not.
   Status Run(std::span<const Tensor> feeds, std::vector<Tensor>& results);
+  // The same, but it does not wait for the devices, and leaves each result where it was made.
+  Status Queue(std::span<const Tensor> feeds, std::vector<Tensor>& results);
 
  private:
+  Status Execute(std::span<const Tensor> feeds, std::vector<Tensor>& results, bool waits);
   Status RunInstructions();
   // Brings the results to the host, and learns how the queued work ended.
   Status LeaveAccelerators(Status status);

@@ -24,6 +24,7 @@ Status RunSaver(Session& session, const Saver& saver, const std::vector<GraphVar
   }
   const std::filesystem::path path = std::filesystem::absolute(checkpoint.path());
   session.state().files().Allow(path.parent_path().string());
+  const auto turn = session.TakeTurn();
   std::unique_lock lock(session.state().state_mutex());
   std::vector<std::pair<Tensor, uint64_t>> before;
   before.reserve(variables.size());
@@ -60,6 +61,7 @@ Status RestoreVariables(Session& session, const SaverLayout& saver, const Checkp
     values.clear();
     return RunSaver(session, *ops, variables, checkpoint);
   }
+  const auto turn = session.TakeTurn();
   const std::unique_lock lock(session.state().state_mutex());
   for (size_t i = 0; i < matches.size(); ++i) {
     THAW_RETURN_IF_ERROR(matches[i].variable->Assign(std::move(values[i])));

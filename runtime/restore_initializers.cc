@@ -52,6 +52,7 @@ Status DropInitialized(Session& session, const NodeLookup& nodes, Initializers& 
     if (IsAssignNode(*initializer)) targets.push_back(nodes.Input(*initializer, 0));
   }
   THAW_ASSIGN_OR_RETURN(const auto variables, VariablesOf(session, targets));
+  const auto turn = session.TakeTurn();
   const std::shared_lock lock(session.state().state_mutex());
   for (size_t i = 0; i < targets.size(); ++i) {
     if (variables[i]->is_initialized()) initializers.erase(SharedNameOf(*targets[i]));

@@ -21,6 +21,7 @@ using NodeValues = std::map<const NodeDef*, Tensor>;
 
 // What the variables hold at one moment. One that has no value is left out.
 NodeValues SnapshotOf(Session& session, const std::vector<GraphVariable>& variables) {
+  const auto turn = session.TakeTurn();
   const std::unique_lock lock(session.state().state_mutex());
   NodeValues values;
   for (const GraphVariable& each : variables) {

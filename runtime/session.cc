@@ -10,6 +10,7 @@
 #include "core/io/writable_paths.h"
 #include "runtime/compiler.h"
 #include "runtime/executor.h"
+#include "runtime/replay.h"
 
 namespace thaw::impl {
 
@@ -41,7 +42,8 @@ class Callable {
   std::mutex mutex;  // For the rest.
   std::shared_ptr<const Plan> plan;
   std::vector<std::unique_ptr<Executor>> idle;
-  int64_t runs = 0;  // Of this plan.
+  std::shared_ptr<Replayer> replayer;  // Null, or used only during a turn.
+  int64_t runs = 0;                    // Of this plan.
   std::map<const Variable*, int> wasted;
   std::set<const Variable*> changing;
 };
@@ -96,10 +98,17 @@ class Session::Impl {
     THAW_RETURN_IF_ERROR(CheckFeeds(callable, feeds));
     const auto turn = TakeTurn();
     THAW_ASSIGN_OR_RETURN(std::unique_ptr<Executor> executor, TakeExecutor(callable));
-    Status status = executor->Run(feeds, results);
+    const std::shared_ptr<Replayer> replayer = turn.owns_lock() ? callable.replayer : nullptr;
+    Status status =
+        replayer ? replayer->Run(*executor, feeds, results) : executor->Run(feeds, results);
     const std::lock_guard lock(callable.mutex);
     if (&executor->plan() == callable.plan.get()) callable.idle.push_back(std::move(executor));
     return status;
+  }
+
+  std::unique_lock<std::recursive_mutex> TakeTurn() {
+    if (devices_.size() == 1) return {};
+    return std::unique_lock(accelerators_mutex_);
   }
 
   PlacedNodes Placement() {
@@ -110,6 +119,7 @@ class Session::Impl {
   const std::shared_ptr<const SharedModel> model;
   const std::shared_ptr<const Registry> registry;
   SessionState state;
+  std::atomic<int64_t> replays = 0;
 
  private:
   using Key =
@@ -118,12 +128,6 @@ class Session::Impl {
     std::shared_ptr<Callable> callable;
     uint64_t last_use = 0;
   };
-
-  // A GPU has one queue for the session, so runs take turns and each meets only its own faults.
-  std::unique_lock<std::recursive_mutex> TakeTurn() {
-    if (devices_.size() == 1) return {};
-    return std::unique_lock(accelerators_mutex_);
-  }
 
   std::shared_ptr<Callable> FindOrAdd(const Request& request) {
     constexpr size_t kMostPlans = 128;
@@ -149,6 +153,7 @@ class Session::Impl {
     }
     callable.idle.clear();
     callable.plan = std::make_shared<const Plan>(std::move(compiled.plan));
+    callable.replayer = options_.optimize ? Replayer::For(*callable.plan, replays) : nullptr;
     callable.runs = 0;
     state.ForgetUnusedConstants();
     TrimHostAllocator();  // Weights on their way to being packed leave blocks that no run wants.
@@ -214,6 +219,10 @@ StatusOr<std::vector<Tensor>> Session::Run(const Request& request, std::span<con
   THAW_RETURN_IF_ERROR(Run(*callable, feeds, results));
   return results;
 }
+
+std::unique_lock<std::recursive_mutex> Session::TakeTurn() { return impl_->TakeTurn(); }
+
+int64_t Session::replays() const { return impl_->replays; }
 
 PlacedNodes Session::Placement() const { return impl_->Placement(); }
 

@@ -3,6 +3,7 @@
 #define THAW_RUNTIME_SESSION_H_
 
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -44,6 +45,9 @@ class Session {
   const Model& model() const;
   const Registry& registry() const;
   SessionState& state();
+  // A GPU has one queue for the session, so runs take turns and each meets only its own faults.
+  // Whoever reads or sets variables outside a run takes a turn too, before the state's lock.
+  std::unique_lock<std::recursive_mutex> TakeTurn();
 
   // Compiles on first use of a request; later calls are a look-up.
   StatusOr<std::shared_ptr<Callable>> Prepare(const Request& request);
@@ -58,6 +62,8 @@ class Session {
 
   // For each node of the plans compiled so far, its device and the reason.
   PlacedNodes Placement() const;
+  // How many runs were replays of a recording; see runtime/replay.h.
+  int64_t replays() const;
 
  private:
   class Impl;

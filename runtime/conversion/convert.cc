@@ -19,6 +19,7 @@ StatusOr<Tensor> OwnValue(Session& session, const NodeDef* node, std::string_vie
   THAW_REQUIRE(node != nullptr, "'", name, "' cannot be skipped, as it is not one whole variable");
   THAW_RETURN_IF_ERROR(RunInitializers(session, {.targets = {node->name}}));
   THAW_ASSIGN_OR_RETURN(const auto variables, VariablesOf(session, {node}));
+  const auto turn = session.TakeTurn();
   const std::unique_lock lock(session.state().state_mutex());
   if (variables[0]->is_initialized()) return variables[0]->Freeze();
   return FailedPrecondition("'", name, "' is skipped, but has no value and no initialiser");

@@ -1,6 +1,5 @@
 #include "kernels/cuda/device/deferred_checks.h"
 
-#include <limits>
 #include <utility>
 
 #include "core/device.h"
@@ -16,7 +15,7 @@ Fault DeferredChecks::Add(std::string node, std::vector<Tensor> evidence, Explan
     ThrowIfFailed(Finish());
   }
   if (!earliest_.has_value()) {
-    earliest_ = Tensor::Scalar(std::numeric_limits<uint32_t>::max()).On(allocator_.device());
+    earliest_ = Tensor::Scalar(kAllPassed).On(allocator_.device());
   }
   for (const Tensor& tensor : evidence) evidence_bytes_ += tensor.bytes();
   open_.push_back({std::move(node), std::move(evidence), std::move(explain)});
@@ -44,6 +43,13 @@ Status DeferredChecks::Explain(const Check& check) {
   for (const Tensor& tensor : check.evidence) on_host.push_back(tensor.OnHost());
   THAW_RETURN_IF_ERROR(check.explain(on_host));
   return InvalidArgument("the GPU met a bad index, which has since been overwritten");
+}
+
+Tensor DeferredChecks::TakeUnfinished() {
+  const std::lock_guard lock(mutex_);
+  open_.clear();
+  evidence_bytes_ = 0;
+  return std::move(earliest_);
 }
 
 void DeferredChecks::Reset() {

@@ -2,6 +2,7 @@
 #define THAW_KERNELS_CUDA_DEVICE_DEFERRED_CHECKS_H_
 
 #include <functional>
+#include <limits>
 #include <mutex>
 #include <span>
 #include <string>
@@ -19,6 +20,8 @@ using Explanation = std::function<Status(std::span<const Tensor>)>;
 // Checks that device code is making. The host learns how they went when it next waits anyway.
 class DeferredChecks {
  public:
+  static constexpr uint32_t kAllPassed = std::numeric_limits<uint32_t>::max();
+
   DeferredChecks(Allocator& allocator, Staging& staging)
       : allocator_(allocator), staging_(staging) {}
 
@@ -27,6 +30,9 @@ class DeferredChecks {
   // Waits if any check is open. Returns the first failure since the last Reset.
   Status Finish();
   void Reset();
+  // Forgets the open checks without waiting. Returns the scalar on the device that will stay
+  // kAllPassed if they do, or no value where none is open.
+  Tensor TakeUnfinished();
 
  private:
   struct Check {

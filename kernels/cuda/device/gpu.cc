@@ -6,6 +6,7 @@
 
 #include "kernels/cuda/device/deferred_checks.h"
 #include "kernels/cuda/device/pool.h"
+#include "kernels/cuda/device/recorder.h"
 #include "kernels/cuda/device/staging.h"
 
 namespace thaw::impl::gpu {
@@ -19,7 +20,8 @@ class DrivenGpu final : public Gpu {
         host_pool_(host_pool),
         pool_(*this, *driver_, memory_cap),
         staging_(*driver_),
-        checks_(pool_, staging_) {}
+        checks_(pool_, staging_),
+        recorder_(*driver_, pool_, checks_) {}
 
   ~DrivenGpu() override {
     static_cast<void>(driver_->WaitForStream());  // Queued work may use what the companions hold.
@@ -34,15 +36,20 @@ class DrivenGpu final : public Gpu {
   const DeviceName& name() const override { return name_; }
   Allocator& allocator() override { return pool_; }
   ThreadPool& pool() override { return host_pool_; }
+  Recorder* recorder() override { return &recorder_; }
   Driver& driver() override { return *driver_; }
   int multiprocessors() const override { return facts_.multiprocessors; }
 
   Status CopyFromHost(const void* host, void* device, size_t bytes) override {
+    if (recorder_.is_capturing()) return recorder_.Upload(host, device, bytes);
+    recorder_.NoteCrossing(bytes);
     return staging_.Upload(host, device, bytes);
   }
 
   // What a failed check has touched must not reach the host.
   Status CopyToHost(const void* device, void* host, size_t bytes) override {
+    if (recorder_.is_capturing()) return GpuRecorder::RefuseToWait();
+    recorder_.NoteCrossing(bytes);
     THAW_RETURN_IF_ERROR(checks_.Finish());
     return staging_.Download(device, host, bytes);
   }
@@ -63,15 +70,19 @@ class DrivenGpu final : public Gpu {
   void BeginNode(std::string_view name) override {
     node_ = name;
     pool_.SetOwner(name);
+    recorder_.NoteNode();
   }
 
   Fault DeferCheck(std::vector<Tensor> evidence, Explanation explain) override {
     return checks_.Add(node_, std::move(evidence), std::move(explain));
   }
 
-  Status FinishChecks() override { return checks_.Finish(); }
+  Status FinishChecks() override {
+    return recorder_.is_capturing() ? recorder_.FinishChecks() : checks_.Finish();
+  }
 
   Status Synchronize() override {
+    if (recorder_.is_capturing()) return GpuRecorder::RefuseToWait();
     Status status = checks_.Finish();
     status.Update(ToStatus(driver_->WaitForStream()));
     return status;
@@ -103,6 +114,7 @@ class DrivenGpu final : public Gpu {
   Pool pool_;
   Staging staging_;
   DeferredChecks checks_;
+  GpuRecorder recorder_;
   std::map<std::type_index, std::shared_ptr<void>> companions_;
 };
 

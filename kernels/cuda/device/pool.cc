@@ -13,6 +13,8 @@ namespace thaw::impl::gpu {
 namespace {
 
 constexpr size_t kGranule = 256;  // What cudaMalloc aligns to.
+// In place of a watch. Nothing but its recording knows the address of such a block.
+constexpr uint64_t kReserved = ~uint64_t{0};
 
 size_t RoundUp(size_t bytes, size_t step) { return (bytes + step - 1) / step * step; }
 
@@ -29,9 +31,15 @@ Pool::~Pool() {
 }
 
 void* Pool::Allocate(size_t bytes) {
+  void* address = TryToAllocate(bytes);
+  return address == nullptr && may_grow_ && relieve_ && relieve_() ? TryToAllocate(bytes) : address;
+}
+
+void* Pool::TryToAllocate(size_t bytes) {
   bytes = std::max<size_t>(bytes, 1);
   const std::lock_guard lock(mutex_);
   void* address = TakeIdle(bytes);
+  if (address == nullptr && !may_grow_) return nullptr;
   if (address == nullptr) {
     // Sizes that no longer occur must not pile up.
     constexpr size_t kIdleBytesToIgnore = size_t{256} << 20;
@@ -46,6 +54,7 @@ void* Pool::Allocate(size_t bytes) {
   Block& block = blocks_[address];
   block.used = bytes;
   block.owner = owner_;
+  block.watch = watch_;
   live_bytes_ += block.capacity;
   most_live_bytes_ = std::max(most_live_bytes_, live_bytes_);
   return address;
@@ -53,7 +62,7 @@ void* Pool::Allocate(size_t bytes) {
 
 void* Pool::TakeIdle(size_t bytes) {
   const auto found = idle_.lower_bound(bytes);
-  if (found == idle_.end() || found->first > RoomyCapacity(bytes)) return nullptr;
+  if (found == idle_.end() || (may_grow_ && found->first > RoomyCapacity(bytes))) return nullptr;
   return idle_.extract(found).mapped();
 }
 
@@ -80,10 +89,57 @@ void Pool::ReleaseIdle() {
 
 void Pool::Free(void* block, size_t /*bytes*/) {
   const std::lock_guard lock(mutex_);
-  Block& freed = blocks_[block];
-  driver_.Retire(block, std::exchange(freed.used, 0));
+  const Block& freed = blocks_[block];
+  if (watch_ != 0 && freed.watch != watch_ && freed.watch != kReserved)
+    return parked_.push_back(block);
+  MakeIdle(block);
+}
+
+void Pool::MakeIdle(void* address) {
+  Block& freed = blocks_[address];
+  driver_.Retire(address, std::exchange(freed.used, 0));
   live_bytes_ -= freed.capacity;
-  idle_.emplace_hint(idle_.lower_bound(freed.capacity), freed.capacity, block);
+  idle_.emplace_hint(idle_.lower_bound(freed.capacity), freed.capacity, address);
+}
+
+bool Pool::HasRoomToSpare() const {
+  constexpr size_t kTimesOver = 3;  // A recording, an ordinary run, and the variables' old values.
+  const std::lock_guard lock(mutex_);
+  DeviceFacts facts;
+  return driver_.Describe(&facts).ok() &&
+         kTimesOver * most_live_bytes_ <= std::min(cap_, held_bytes_ + facts.free_bytes);
+}
+
+void Pool::BeginWatch(bool may_grow) {
+  const std::lock_guard lock(mutex_);
+  watch_ = ++watches_;
+  may_grow_ = may_grow;
+}
+
+void Pool::EndWatch() {
+  const std::lock_guard lock(mutex_);
+  for (void* address : std::exchange(parked_, {})) MakeIdle(address);
+  watch_ = 0;
+}
+
+Pool::Reservation Pool::EndWatchAndReserve(std::string_view owner) {
+  const std::lock_guard lock(mutex_);
+  const bool has_kept_some = std::ranges::any_of(blocks_, [&](const auto& entry) {
+    return entry.second.watch == watch_ && entry.second.used > 0;
+  });
+  Reservation reservation{.is_self_contained = !has_kept_some && parked_.empty()};
+  reservation.blocks = std::exchange(parked_, {});
+  std::erase_if(idle_, [&](const auto& entry) {
+    Block& block = blocks_[entry.second];
+    if (block.watch != watch_) return false;
+    block = {block.capacity, block.capacity, std::string(owner), kReserved};
+    live_bytes_ += block.capacity;
+    reservation.blocks.push_back(entry.second);
+    return true;
+  });
+  watch_ = 0;
+  may_grow_ = true;
+  return reservation;
 }
 
 void Pool::SetOwner(std::string_view node) {
