@@ -6,6 +6,8 @@ set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
 thaw_gpu_module(thaw_cuda)
 target_link_libraries(thaw_cuda PRIVATE CUDA::cudart_static)
+# cuBLAS and cuDNN are loaded on first use: from here, where the system's search finds none.
+target_compile_definitions(thaw_cuda PRIVATE THAW_CUDA_LIBRARY_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
 set_target_properties(thaw_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden
                       CUDA_COMPILER_LAUNCHER "${CMAKE_CXX_COMPILER_LAUNCHER}")
 # The warnings of the host compiler are the simulator's job, which compiles the same files.

@@ -43,6 +43,8 @@ DriverStatus CudaDriver::Start() {
 CudaDriver::~CudaDriver() {
   if (stream_ == nullptr) return;
   static_cast<void>(WaitForStream());
+  dnn_.Close();
+  blas_.Close();
   static_cast<void>(THAW_CUDA(cudaStreamDestroy, stream_));
 }
 
@@ -155,12 +157,16 @@ DriverStatus CudaDriver::DestroyGraph(CapturedGraph graph) {
   return THAW_CUDA(cudaGraphExecDestroy, Native(graph));
 }
 
-DriverStatus CudaDriver::OpenBlas(const BlasApi** /*api*/, void** /*handle*/) {
-  return {"loading cuBLAS", "this module does not use it"};
+DriverStatus CudaDriver::OpenBlas(const BlasApi** api, void** handle) {
+  const std::lock_guard lock(libraries_mutex_);
+  const DriverStatus selected = Select();
+  return selected.ok() ? blas_.Open(stream_, api, handle) : selected;
 }
 
-DriverStatus CudaDriver::OpenDnn(const DnnApi** /*api*/, void** /*handle*/) {
-  return {"loading cuDNN", "this module does not use it"};
+DriverStatus CudaDriver::OpenDnn(const DnnApi** api, void** handle) {
+  const std::lock_guard lock(libraries_mutex_);
+  const DriverStatus selected = Select();
+  return selected.ok() ? dnn_.Open(stream_, api, handle) : selected;
 }
 
 }  // namespace thaw::impl::gpu

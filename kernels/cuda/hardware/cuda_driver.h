@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "kernels/cuda/driver/driver.h"
+#include "kernels/cuda/hardware/libraries.h"
 
 namespace thaw::impl::gpu {
 
@@ -61,6 +62,9 @@ class CudaDriver final : public Driver {
   const int ordinal_;
   cudaDeviceProp properties_{};
   cudaStream_t stream_ = nullptr;
+  std::mutex libraries_mutex_;
+  BlasSession blas_;
+  DnnSession dnn_;
   std::mutex peers_mutex_;
   uint64_t peers_tried_ = 0;  // A bit for each ordinal.
 };

@@ -7,7 +7,7 @@ namespace thaw::impl::gpu {
 
 inline void RegisterProductKernels(Registry& /*registry*/) {}
 
-inline void AddProductRoutines(RoutineTable& /*table*/) {}
+void AddProductRoutines(RoutineTable& table);
 
 }  // namespace thaw::impl::gpu
 

@@ -6,6 +6,8 @@
 #include <stdexcept>
 
 #include "kernels/cuda/launch/routine_table.h"
+#include "kernels/cuda/sim/blas.h"
+#include "kernels/cuda/sim/dnn.h"
 
 namespace thaw::impl::gpu {
 
@@ -212,12 +214,23 @@ DriverStatus SimDriver::DestroyGraph(CapturedGraph graph) {
   return {};
 }
 
-DriverStatus SimDriver::OpenBlas(const BlasApi** /*api*/, void** /*handle*/) {
-  return {"loading cuBLAS", "this module has no stand-in"};
+// Creating a handle allocates.
+DriverStatus SimDriver::OpenLibrary(bool& is_open, void** handle) {
+  const auto lock = LockSimulator();
+  const DriverStatus status = is_open ? DriverStatus() : RefuseWhileCapturing("creating a handle");
+  is_open = status.ok();
+  *handle = stream_.get();
+  return status;
 }
 
-DriverStatus SimDriver::OpenDnn(const DnnApi** /*api*/, void** /*handle*/) {
-  return {"loading cuDNN", "this module has no stand-in"};
+DriverStatus SimDriver::OpenBlas(const BlasApi** api, void** handle) {
+  *api = &BlasStandIn();
+  return OpenLibrary(has_blas_, handle);
+}
+
+DriverStatus SimDriver::OpenDnn(const DnnApi** api, void** handle) {
+  *api = &DnnStandIn();
+  return OpenLibrary(has_dnn_, handle);
 }
 
 }  // namespace sim

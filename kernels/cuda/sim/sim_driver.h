@@ -47,12 +47,15 @@ class SimDriver final : public Driver {
  private:
   // As in CUDA, such a call also spoils the capture.
   DriverStatus RefuseWhileCapturing(const char* call);
+  DriverStatus OpenLibrary(bool& is_open, void** handle);
   bool IsPinned(const void* first, size_t bytes) const;
 
   // Work on another GPU may follow this one's events and read its memory.
   const std::shared_ptr<Stream> stream_ = std::make_shared<Stream>();
   std::map<const char*, size_t> pinned_;
   bool is_capture_spoilt_ = false;
+  bool has_blas_ = false;
+  bool has_dnn_ = false;
 };
 
 }  // namespace thaw::impl::gpu::sim

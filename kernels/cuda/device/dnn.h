@@ -1,0 +1,76 @@
+// Calls to cuDNN, each of which is checked:
+//
+//   const Dnn dnn(gpu, [&] { return Cat("an LSTM of ", units, " units"); });
+//   const DnnOwner<DnnRnn> rnn = THAW_DNN_CREATE(dnn, RNNDescriptor);
+//   THAW_DNN(dnn, RNNForward, dnn.handle(), rnn.get(), ...);
+#ifndef THAW_KERNELS_CUDA_DEVICE_DNN_H_
+#define THAW_KERNELS_CUDA_DEVICE_DNN_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "kernels/cuda/device/gpu.h"
+#include "kernels/cuda/driver/dnn.h"  // IWYU pragma: export
+
+namespace thaw::impl::gpu {
+
+// The error for a call to cuBLAS or cuDNN. RESOURCE_EXHAUSTED only where the library says so.
+Status LibraryFailure(std::string_view call, std::string_view status, bool is_out_of_memory,
+                      std::string_view configuration);
+
+template <typename Descriptor>
+struct DnnDeleter {
+  void operator()(Descriptor descriptor) const { destroy(descriptor); }
+  DnnStatus (*destroy)(Descriptor) = nullptr;
+};
+template <typename Descriptor>
+using DnnOwner = std::unique_ptr<std::remove_pointer_t<Descriptor>, DnnDeleter<Descriptor>>;
+
+// For one of kFloats.
+DnnType DnnTypeOf(DType dtype);
+// Tensor cores for halves, and never TF32.
+DnnMath DnnMathOf(DType dtype);
+
+// The tensor, or a copy where it is a view that starts at an address that cuDNN may refuse.
+Tensor AlignedForDnn(const Tensor& tensor);
+
+// Lives for one run of a kernel, as it also makes its GPU the thread's current one.
+// Everything here throws StatusError.
+class Dnn {
+ public:
+  // `describe` spells the configuration, for errors.
+  Dnn(Gpu& gpu, std::function<std::string()> describe);
+
+  const DnnApi& api() const { return *api_; }
+  DnnHandle handle() const { return handle_; }
+
+  void Check(const char* call, DnnStatus status) const;
+  // The same, but false where cuDNN only lacks support.
+  bool Supports(const char* call, DnnStatus status) const;
+
+  // Sizes and strides must fit in an int.
+  DnnOwner<DnnTensor> DescribeTensor(DType dtype, const Shape& sizes, const Shape& strides) const;
+
+  template <typename Descriptor>
+  DnnOwner<Descriptor> Create(const char* call, DnnStatus (*create)(Descriptor*),
+                              DnnStatus (*destroy)(Descriptor)) const {
+    Descriptor descriptor = nullptr;
+    Check(call, create(&descriptor));
+    return {descriptor, {destroy}};
+  }
+
+ private:
+  const DnnApi* api_ = nullptr;
+  DnnHandle handle_ = nullptr;
+  std::function<std::string()> describe_;
+};
+
+#define THAW_DNN(dnn, call, ...) (dnn).Check("cudnn" #call, (dnn).api().call(__VA_ARGS__))
+#define THAW_DNN_CREATE(dnn, kind) \
+  (dnn).Create("cudnnCreate" #kind, (dnn).api().Create##kind, (dnn).api().Destroy##kind)
+
+}  // namespace thaw::impl::gpu
+
+#endif  // THAW_KERNELS_CUDA_DEVICE_DNN_H_
