@@ -1,5 +1,7 @@
 #include "kernels/cuda/sim/fibers.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/context/fiber.hpp>
@@ -11,6 +13,16 @@
 #include "kernels/cuda/sim/memory.h"
 
 namespace thaw::impl::gpu {
+namespace {
+
+// Boost's own traits bring in code that needs static thread-local storage. A process that loaded
+// libstdc++ late, as Python does, may have none for it, and could then not load this module.
+struct StackTraits {
+  static size_t page_size() { return sysconf(_SC_PAGESIZE); }
+};
+using GuardedStack = boost::context::basic_protected_fixedsize_stack<StackTraits>;
+
+}  // namespace
 
 // The threads of the one block that is running. Their fibers are kept for the next.
 struct Block::Team {
@@ -35,7 +47,7 @@ struct Block::Team {
     constexpr size_t kStackBytes = 128 * 1024;
     Thread& thread = threads[index];
     if (!thread.fiber) {
-      thread.fiber = {std::allocator_arg, boost::context::protected_fixedsize_stack(kStackBytes),
+      thread.fiber = {std::allocator_arg, GuardedStack(kStackBytes),
                       [this, index](boost::context::fiber&& scheduler) -> boost::context::fiber {
                         threads[index].scheduler = std::move(scheduler);
                         while (true) {
