@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/activation/logit_checks.h"
 #include "kernels/activation/ops.h"
 #include "kernels/activation/softmax_rows.h"
 #include "kernels/math/arithmetic.h"
@@ -79,10 +80,8 @@ Status DenseCrossEntropyShape(ShapeContext& context) {
 }
 
 Status DenseCrossEntropy(KernelContext& context) {
-  THAW_ASSIGN_OR_RETURN(const Shape shape,
-                        BroadcastShapes(context.input(0).shape(), context.input(1).shape()));
-  THAW_REQUIRE(shape.rank() == 2, "the logits and labels must broadcast to a matrix, not to ",
-               shape);
+  THAW_ASSIGN_OR_RETURN(const Shape shape, BroadcastLogitsAndLabels(context.input(0).shape(),
+                                                                    context.input(1).shape()));
   const Tensor logits = BroadcastByAdding(context.input(0), shape, context.pool());
   const Tensor labels = BroadcastByAdding(context.input(1), shape, context.pool());
   return Dispatch<kWideFloats>(logits.dtype(), [&]<typename T>() {
@@ -98,16 +97,9 @@ Status SparseCrossEntropyShape(ShapeContext& context) {
 
 Status SparseCrossEntropy(KernelContext& context) {
   const Tensor& logits = context.input(0);
-  THAW_REQUIRE(logits.rank() == 2 && logits.dim(1) > 0,
-               "the logits must be a matrix with at least one class, but have shape ",
-               logits.shape());
-  THAW_REQUIRE(context.input(1).shape() == Shape{logits.dim(0)}, "there must be ", logits.dim(0),
-               " labels in a vector, but they have shape ", context.input(1).shape());
+  THAW_RETURN_IF_ERROR(CheckSparseLabelShape(logits.shape(), context.input(1).shape()));
   const Indices labels(context.input(1));
-  for (const int64_t label : labels) {
-    THAW_REQUIRE(label >= 0 && label < logits.dim(1), "label ", label, " is outside [0, ",
-                 logits.dim(1), ")");
-  }
+  THAW_RETURN_IF_ERROR(CheckLabelRange(labels, logits.dim(1)));
   return Dispatch<kWideFloats>(logits.dtype(), [&]<typename T>() {
     CrossEntropy<T>(logits, SparseLabels<T>{labels}, context);
   });

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/op.h"
+#include "kernels/activation/logit_checks.h"
 #include "kernels/activation/ops.h"
 #include "kernels/activation/softmax_rows.h"
 #include "kernels/math/chain_rule.h"
@@ -13,7 +14,7 @@ namespace {
 template <bool kLog>
 Status Softmax(KernelContext& context) {
   const Tensor& logits = context.input(0);
-  THAW_REQUIRE(logits.rank() > 0, "the logits must have at least one axis, but are a scalar");
+  THAW_RETURN_IF_ERROR(CheckSoftmaxLogits(logits.shape()));
   Tensor& output = context.AllocateOrReuse(0, logits.shape(), {0});
   if (logits.size() == 0) return OkStatus();
   const int64_t length = logits.shape().back();

@@ -1,4 +1,6 @@
 // Ops that pick elements by their values, so that the size of a result depends on the data.
+#include "kernels/array/search.h"
+
 #include "absl/container/flat_hash_map.h"
 #include "core/op.h"
 #include "kernels/array/gather.h"
@@ -73,17 +75,6 @@ Status SetPickedGradient(GradientContext& context, Term picked, Term axis) {
   context.Set(0, context.Op("_Ungather",
                             {context.gradient(), picked, axis, context.ShapeOf(context.input(0))}));
   return OkStatus();
-}
-
-// `axis` is null for the ops that take only a vector.
-StatusOr<int> UniqueAxis(const Tensor* axis, int rank) {
-  if (axis != nullptr) {
-    THAW_REQUIRE(axis->rank() == 1 && axis->size() <= 1,
-                 "axis must be a vector of at most one element, but has shape ", axis->shape());
-    if (axis->size() == 1) return NormalizeAxis(IntAt(*axis), rank);
-  }
-  THAW_REQUIRE(rank == 1, "x must be a vector, but has ", rank, " axes");
-  return 0;
 }
 
 Status UniqueShape(ShapeContext& context) {
@@ -192,6 +183,16 @@ Status WhereKernel(KernelContext& context) {
 }
 
 }  // namespace
+
+StatusOr<int> UniqueAxis(const Tensor* axis, int rank) {
+  if (axis != nullptr) {
+    THAW_REQUIRE(axis->rank() == 1 && axis->size() <= 1,
+                 "axis must be a vector of at most one element, but has shape ", axis->shape());
+    if (axis->size() == 1) return NormalizeAxis(IntAt(*axis), rank);
+  }
+  THAW_REQUIRE(rank == 1, "x must be a vector, but has ", rank, " axes");
+  return 0;
+}
 
 void RegisterArraySearchOps(Registry& registry) {
   constexpr std::string_view kIndexType = "out_idx: indices = int32";

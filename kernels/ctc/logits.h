@@ -9,16 +9,9 @@
 #include <vector>
 
 #include "core/tensor.h"
+#include "kernels/ctc/alignment.h"  // IWYU pragma: export
 
 namespace thaw::impl {
-
-inline constexpr double kLogZero = -std::numeric_limits<double>::infinity();
-
-// log(exp(a) + exp(b))
-inline double LogAdd(double a, double b) {
-  if (a < b) std::swap(a, b);
-  return b == kLogZero ? a : a + std::log1p(std::exp(b - a));
-}
 
 // The input of every CTC op: [time, batch, classes], with a length for each sequence.
 class CtcLogits {

@@ -43,8 +43,7 @@ int64_t PositionOfBest(const T* x, int64_t length, int64_t stride) {
 template <typename Better>
 Status ArgExtreme(KernelContext& context) {
   const Tensor& x = context.input(0);
-  THAW_ASSIGN_OR_RETURN(const AxisSplit split, AxisSplit::Of(x.shape(), context.input(1)));
-  THAW_REQUIRE(split.length > 0, "axis ", split.axis, " of shape ", x.shape(), " is empty");
+  THAW_ASSIGN_OR_RETURN(const AxisSplit split, AxisSplit::OfNonEmpty(x.shape(), context.input(1)));
   Shape shape = x.shape();
   shape.Erase(split.axis);
   Tensor positions(DType::kInt64, std::move(shape));

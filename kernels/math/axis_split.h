@@ -17,6 +17,13 @@ struct AxisSplit {
                      shape.Product(index + 1, shape.rank())};
   }
 
+  // For an op that picks an element of each line.
+  static StatusOr<AxisSplit> OfNonEmpty(const Shape& shape, const Tensor& axis) {
+    THAW_ASSIGN_OR_RETURN(const AxisSplit split, Of(shape, axis));
+    THAW_REQUIRE(split.length > 0, "axis ", split.axis, " of shape ", shape, " is empty");
+    return split;
+  }
+
   int axis;
   int64_t outer;
   int64_t length;

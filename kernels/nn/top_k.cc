@@ -1,4 +1,6 @@
 // The largest elements of each row.
+#include "kernels/nn/top_k.h"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -83,14 +85,8 @@ StatusOr<int64_t> ReadK(const KernelContext& context, int input) {
 // Results are sorted whether or not the node asks for it.
 Status TopK(KernelContext& context) {
   const Tensor& input = context.input(0);
-  THAW_ASSIGN_OR_RETURN(const int64_t k, ReadK(context, 1));
-  THAW_REQUIRE(input.rank() > 0, "the input must not be a scalar");
+  THAW_ASSIGN_OR_RETURN(const int64_t k, CheckTopK(context));
   const int64_t columns = input.shape().back();
-  THAW_REQUIRE(k >= 0 && k <= columns, "k is ", k, ", but must be from 0 to the last size of ",
-               input.shape());
-  const DType index_type = context.output_type(1);
-  THAW_REQUIRE((std::max<int64_t>(columns - 1, 0) >> (8 * SizeOf(index_type) - 1)) == 0, index_type,
-               " cannot index rows of ", columns, " elements");
   Shape shape = input.shape();
   shape.back() = k;
   Tensor& values = context.Allocate(0, shape);
@@ -109,7 +105,7 @@ Status TopK(KernelContext& context) {
       }
     });
   }));
-  context.SetOutput(1, Convert(indices, index_type));
+  context.SetOutput(1, Convert(indices, context.output_type(1)));
   return OkStatus();
 }
 
@@ -139,13 +135,9 @@ bool IsInTopK(std::span<const float> scores, int64_t target, int64_t k) {
 
 Status InTopK(KernelContext& context) {
   const Tensor& scores = context.input(0);
-  const Shape& shape = context.input(1).shape();
-  THAW_ASSIGN_OR_RETURN(const int64_t k, ReadK(context, 2));
-  THAW_REQUIRE(scores.rank() == 2 && shape == Shape{scores.dim(0)},
-               "predictions must be [batch, classes] and targets [batch], but they are ",
-               scores.shape(), " and ", shape);
+  THAW_ASSIGN_OR_RETURN(const int64_t k, CheckInTopK(context));
   const Indices targets(context.input(1));
-  auto* is_in = context.Allocate(0, shape).data<bool>();
+  auto* is_in = context.Allocate(0, {targets.size()}).data<bool>();
   const int64_t classes = scores.dim(1);
   for (int64_t row = 0; row < targets.size(); ++row) {
     is_in[row] = IsInTopK(scores.values<float>().subspan(row * classes, classes), targets[row], k);
@@ -160,6 +152,29 @@ Status InTopKShape(ShapeContext& context) {
 }
 
 }  // namespace
+
+StatusOr<int64_t> CheckTopK(const KernelContext& context) {
+  const Tensor& input = context.input(0);
+  THAW_ASSIGN_OR_RETURN(const int64_t k, ReadK(context, 1));
+  THAW_REQUIRE(input.rank() > 0, "the input must not be a scalar");
+  const int64_t columns = input.shape().back();
+  THAW_REQUIRE(k >= 0 && k <= columns, "k is ", k, ", but must be from 0 to the last size of ",
+               input.shape());
+  const DType index_type = context.output_type(1);
+  THAW_REQUIRE((std::max<int64_t>(columns - 1, 0) >> (8 * SizeOf(index_type) - 1)) == 0, index_type,
+               " cannot index rows of ", columns, " elements");
+  return k;
+}
+
+StatusOr<int64_t> CheckInTopK(const KernelContext& context) {
+  const Tensor& scores = context.input(0);
+  const Shape& shape = context.input(1).shape();
+  THAW_ASSIGN_OR_RETURN(const int64_t k, ReadK(context, 2));
+  THAW_REQUIRE(scores.rank() == 2 && shape == Shape{scores.dim(0)},
+               "predictions must be [batch, classes] and targets [batch], but they are ",
+               scores.shape(), " and ", shape);
+  return k;
+}
 
 void RegisterTopKOps(Registry& registry) {
   registry.Op("TopK(input: T) -> (values: T, indices: int32)")

@@ -1,21 +1,18 @@
 // Bincount and DenseBincount.
+#include "kernels/segment/checks.h"
 #include "kernels/segment/ops.h"
 #include "kernels/segment/segments.h"
 
 namespace thaw::impl {
 namespace {
 
-// Counts all the values together, or, where `batch` has an axis, each row by itself.
-Status CountIntoBins(KernelContext& context, Shape batch, bool only_presence) {
+Status CountIntoBins(KernelContext& context, bool is_dense, bool only_presence) {
   const Tensor& input = context.input(0);
   const Tensor& weights = context.input(2);
-  THAW_ASSIGN_OR_RETURN(const int64_t size, ReadRowCount(context.input(1), "size"));
-  THAW_REQUIRE(weights.size() == 0 || weights.shape() == input.shape(),
-               "weights must be empty or have the shape of the values, ", input.shape(),
-               ", but has shape ", weights.shape());
-  const int64_t row_length = batch.rank() > 0 ? input.dim(1) : input.size();
-  batch.push_back(size);
-  Tensor& output = context.SetOutput(0, Tensor::Zeros(weights.dtype(), std::move(batch)));
+  THAW_ASSIGN_OR_RETURN(Shape shape, BinsShape(context, is_dense));
+  const int64_t size = shape.back();
+  const int64_t row_length = shape.rank() > 1 ? input.dim(1) : input.size();
+  Tensor& output = context.SetOutput(0, Tensor::Zeros(weights.dtype(), std::move(shape)));
 
   const Indices values(input);
   return Dispatch<kIndices | kWideFloats>(output.dtype(), [&]<typename T>() {
@@ -24,7 +21,7 @@ Status CountIntoBins(KernelContext& context, Shape batch, bool only_presence) {
     for (int64_t first = 0; first < values.size(); first += row_length, bins += size) {
       for (int64_t i = first; i < first + row_length; ++i) {
         const int64_t bin = values[i];
-        THAW_REQUIRE(bin >= 0, "cannot count the negative value ", values[i]);
+        if (bin < 0) return CheckCountedValues(values);
         if (bin >= size) continue;
         bins[bin] = only_presence ? 1 : bins[bin] + (weight != nullptr ? weight[i] : 1);
       }
@@ -38,7 +35,7 @@ Status BincountShape(ShapeContext& context) {
   return OkStatus();
 }
 
-Status Bincount(KernelContext& context) { return CountIntoBins(context, {}, false); }
+Status Bincount(KernelContext& context) { return CountIntoBins(context, false, false); }
 
 Status DenseBincountShape(ShapeContext& context) {
   const PartialShape& input = context.input(0);
@@ -48,10 +45,7 @@ Status DenseBincountShape(ShapeContext& context) {
 }
 
 Status DenseBincount(KernelContext& context) {
-  const Tensor& input = context.input(0);
-  THAW_REQUIRE(input.rank() <= 2, "input must have at most 2 axes, but has shape ", input.shape());
-  return CountIntoBins(context, input.rank() == 2 ? Shape{input.dim(0)} : Shape(),
-                       context.attrs().Bool("binary_output"));
+  return CountIntoBins(context, true, context.attrs().Bool("binary_output"));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "kernels/array/gradient_terms.h"
+#include "kernels/segment/checks.h"
 #include "kernels/segment/fold_rows.h"
 #include "kernels/segment/ops.h"
 #include "kernels/segment/segments.h"
@@ -52,9 +53,7 @@ class SortedSegmentKernel final : public Kernel {
 
   Status Run(KernelContext& context) const override {
     const Tensor& data = context.input(0);
-    THAW_REQUIRE(data.rank() > 0 && context.input(1).shape() == Shape{data.dim(0)},
-                 "segment_ids must be a vector with an id for each row of data ", data.shape(),
-                 ", but has shape ", context.input(1).shape());
+    THAW_RETURN_IF_ERROR(CheckSortedSegmentShapes(data.shape(), context.input(1).shape()));
     const Indices ids(context.input(1));
     THAW_ASSIGN_OR_RETURN(const int64_t segments, CountSortedSegments(ids));
     Tensor& output = context.Allocate(0, WithRowCount(data.shape(), segments));
@@ -81,14 +80,6 @@ Status UnsortedSegmentShape(ShapeContext& context) {
   return OkStatus();
 }
 
-Status CheckIdsAreBelow(const Indices& ids, int64_t segments) {
-  for (int64_t i = 0; i < ids.size(); ++i) {
-    THAW_REQUIRE(ids[i] < segments, "segment_ids[", i, "] = ", ids[i],
-                 " is not below num_segments, ", segments);
-  }
-  return OkStatus();
-}
-
 // Widens its own data, as an empty minimum or maximum depends on the narrow dtype.
 class UnsortedSegmentKernel final : public Kernel {
  public:
@@ -102,12 +93,8 @@ class UnsortedSegmentKernel final : public Kernel {
 
   Status Run(KernelContext& context) const override {
     const Tensor data = Convert(context.input(0), initial_.dtype());
-    const Shape& ids_shape = context.input(1).shape();
-    const int id_axes = ids_shape.rank();
-    THAW_REQUIRE(id_axes <= data.rank() && data.shape().Slice(0, id_axes) == ids_shape,
-                 "the shape of data, ", data.shape(), ", must start with that of segment_ids, ",
-                 ids_shape);
-    THAW_ASSIGN_OR_RETURN(const int64_t segments, ReadRowCount(context.input(2), "num_segments"));
+    const int id_axes = context.input(1).rank();
+    THAW_ASSIGN_OR_RETURN(const int64_t segments, CheckUnsortedSegmentShapes(context));
     const Indices ids(context.input(1));
     THAW_RETURN_IF_ERROR(CheckIdsAreBelow(ids, segments));
     Tensor output(data.dtype(), WithRowCount(data.shape(), segments, id_axes));
@@ -128,11 +115,9 @@ class UnsortedSegmentKernel final : public Kernel {
 // Gives each id the row of its segment, or zeros where it is negative.
 Status SpreadSegments(KernelContext& context) {
   const Tensor& segments = context.input(0);
-  THAW_REQUIRE(segments.rank() > 0, "a scalar has no segments");
+  THAW_ASSIGN_OR_RETURN(Shape shape, SpreadShape(segments.shape(), context.input(1).shape()));
   const Indices ids(context.input(1));
   THAW_RETURN_IF_ERROR(CheckIdsAreBelow(ids, segments.dim(0)));
-  Shape shape = context.input(1).shape();
-  shape.Append(segments.shape().Slice(1));
   Tensor& rows = context.Allocate(0, std::move(shape));
   const int64_t width = segments.shape().Product(1, segments.rank());
   context.pool().ParallelFor(ids.size(), 10 + width / 4.0, [&](int64_t begin, int64_t end) {

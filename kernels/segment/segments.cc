@@ -50,6 +50,11 @@ Tensor SegmentLengths(const Indices& ids, int64_t segments) {
   return lengths;
 }
 
+std::string SparseSegmentName(SegmentScale scale, std::string_view suffix) {
+  const std::string_view scaled = scale == SegmentScale::kByLength ? "Mean" : "SqrtN";
+  return Cat("SparseSegment", scale == SegmentScale::kNone ? "Sum" : scaled, suffix);
+}
+
 Status ScaleSegments(SegmentScale scale, const Indices& ids, Tensor& sums) {
   if (scale == SegmentScale::kNone || sums.size() == 0) return OkStatus();
   const Tensor lengths = SegmentLengths(ids, sums.dim(0));

@@ -3,6 +3,7 @@
 #define THAW_KERNELS_SEGMENT_SEGMENTS_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "core/op.h"
@@ -30,6 +31,9 @@ Tensor SegmentLengths(const Indices& ids, int64_t segments);
 
 // How the sum of a segment is scaled.
 enum class SegmentScale : uint8_t { kNone, kByLength, kBySqrtLength };
+
+// "SparseSegmentSum", "SparseSegmentMean" or "SparseSegmentSqrtN", and then `suffix`.
+std::string SparseSegmentName(SegmentScale scale, std::string_view suffix);
 
 // Divides each row of `sums` as `scale` says. Empty segments are left alone.
 Status ScaleSegments(SegmentScale scale, const Indices& ids, Tensor& sums);

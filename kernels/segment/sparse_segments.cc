@@ -1,24 +1,12 @@
 // SparseSegmentSum, Mean and SqrtN, which gather rows and reduce them, and their gradients.
 #include "kernels/array/gradient_terms.h"
+#include "kernels/segment/checks.h"
 #include "kernels/segment/fold_rows.h"
 #include "kernels/segment/ops.h"
 #include "kernels/segment/segments.h"
 
 namespace thaw::impl {
 namespace {
-
-// The forward and backward ops all start with these three inputs.
-enum SparseSegmentInput : uint8_t { kSegmentData, kRowIndices, kSegmentIds, kOutputRows };
-
-Status CheckSparseSegmentShapes(const KernelContext& context) {
-  const Shape& indices = context.input(kRowIndices).shape();
-  const Shape& ids = context.input(kSegmentIds).shape();
-  THAW_REQUIRE(context.input(kSegmentData).rank() > 0, "the data must not be a scalar");
-  THAW_REQUIRE(indices.rank() == 1 && indices == ids,
-               "indices and segment_ids must be vectors of one length, but have shapes ", indices,
-               " and ", ids);
-  return OkStatus();
-}
 
 // Row `targets[i]` of `output` gains row `sources[i]` of `data`.
 Status SumGatheredRows(const Tensor& data, const Indices& sources, const Indices& targets,
@@ -43,12 +31,9 @@ Status SparseSegment(KernelContext& context) {
   const Tensor& data = context.input(kSegmentData);
   const Indices indices(context.input(kRowIndices));
   const Indices ids(context.input(kSegmentIds));
-  THAW_RETURN_IF_ERROR(CheckRowIds(indices, data.dim(0), "indices"));
-  THAW_ASSIGN_OR_RETURN(int64_t segments, CountSortedSegments(ids));
-  if (context.num_inputs() > kOutputRows) {
-    THAW_ASSIGN_OR_RETURN(segments, ReadRowCount(context.input(kOutputRows), "num_segments"));
-    THAW_RETURN_IF_ERROR(CheckRowIds(ids, segments, "segment_ids"));
-  }
+  const Tensor* given = context.num_inputs() > kOutputRows ? &context.input(kOutputRows) : nullptr;
+  THAW_ASSIGN_OR_RETURN(const int64_t segments,
+                        CheckSparseSegmentIds(indices, data.dim(0), ids, given));
   Tensor& output = context.Allocate(0, WithRowCount(data.shape(), segments));
   THAW_RETURN_IF_ERROR(SumGatheredRows(data, indices, ids, output, context.pool()));
   return ScaleSegments(kScale, ids, output);
@@ -64,16 +49,10 @@ Status SparseSegmentGrad(KernelContext& context) {
                         ReadRowCount(context.input(kOutputRows), "output_dim0"));
   Tensor& output = context.Allocate(0, WithRowCount(grad.shape(), rows));
   if (rows == 0) return OkStatus();
-  THAW_RETURN_IF_ERROR(CheckRowIds(indices, rows, "indices"));
-  THAW_RETURN_IF_ERROR(CheckRowIds(ids, grad.dim(0), "segment_ids"));
+  THAW_RETURN_IF_ERROR(CheckSparseSegmentGradIds(indices, rows, ids, grad.dim(0)));
   if (kScale != SegmentScale::kNone) grad = grad.Clone();
   THAW_RETURN_IF_ERROR(ScaleSegments(kScale, ids, grad));
   return SumGatheredRows(grad, ids, indices, output, context.pool());
-}
-
-std::string SparseSegmentName(SegmentScale scale, std::string_view suffix) {
-  const std::string_view scaled = scale == SegmentScale::kByLength ? "Mean" : "SqrtN";
-  return Cat("SparseSegment", scale == SegmentScale::kNone ? "Sum" : scaled, suffix);
 }
 
 // A row for each index, so that the gradient of an embedding table stays sparse.

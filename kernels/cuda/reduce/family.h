@@ -5,9 +5,17 @@
 
 namespace thaw::impl::gpu {
 
-inline void RegisterReduceKernels(Registry& /*registry*/) {}
+void RegisterReductionKernels(Registry& registry);
 
-inline void AddReduceRoutines(RoutineTable& /*table*/) {}
+inline void RegisterReduceKernels(Registry& registry) { RegisterReductionKernels(registry); }
+
+void AddReductionRoutines(RoutineTable& table);
+void AddSortScanRoutines(RoutineTable& table);
+
+inline void AddReduceRoutines(RoutineTable& table) {
+  AddReductionRoutines(table);
+  AddSortScanRoutines(table);
+}
 
 }  // namespace thaw::impl::gpu
 
