@@ -161,7 +161,7 @@ Tensor Tensor::Reinterpreted(DType dtype, Shape shape) const {
   if (!kPlain.contains(dtype) || !kPlain.contains(dtype_) || size * SizeOf(dtype) != bytes()) {
     ThrowBadView(*this, shape);
   }
-  const size_t alignment = std::min<size_t>(SizeOf(dtype), sizeof(double));
+  const size_t alignment = SizeOf(dtype);  // A GPU loads even a complex128 in one piece.
   Tensor view = reinterpret_cast<uintptr_t>(data_) % alignment == 0 ? *this : Clone();
   view.dtype_ = dtype;
   view.size_ = size;

@@ -1,5 +1,6 @@
 // Joining tensors along an axis.
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/register.h"
 #include "kernels/array/strided_view.h"
 
@@ -12,6 +13,11 @@ void JoinInputs(KernelContext& context, int first, int count, int axis, Shape sh
   RowLayout target{0, shape.Product(axis, shape.rank())};
   Tensor& output = context.Allocate(0, std::move(shape));
   if (output.size() == 0) return;
+  if (DeviceLoops* device = DeviceLoops::For(output)) {
+    std::vector<Tensor> pieces(count);
+    for (int i = 0; i < count; ++i) pieces[i] = context.input(first + i);
+    return device->JoinColumns(pieces, rows, output);
+  }
   for (int i = first; i < first + count; ++i) {
     const Tensor& input = context.input(i);
     const int64_t width = rows == 1 ? input.size() : input.size() / rows;

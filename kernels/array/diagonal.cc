@@ -1,5 +1,6 @@
 // Reading and writing the diagonals of matrices.
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/gradient_terms.h"
 #include "kernels/array/register.h"
 #include "kernels/array/strided_view.h"
@@ -112,7 +113,9 @@ StatusOr<DiagonalBand> BandOf(const KernelContext& context, int k_input) {
 Status OutputPaddedBand(KernelContext& context, const DiagonalBand& band, const Shape& shape,
                         bool into_matrices) {
   const int last = context.num_inputs() - 1;
-  const Tensor value = last > 0 ? context.input(last) : Tensor::Zeros(context.output_type(0), {});
+  const Tensor value =
+      last > 0 ? context.input(last)
+               : Tensor::Zeros(context.output_type(0), {}, AllocatorBeside(context.input(0)));
   THAW_REQUIRE(value.size() == 1, "padding_value must be a scalar, but has shape ", value.shape());
   Tensor& output = context.SetOutput(0, FilledTensor(shape, value, context.pool()));
   CopyBand(context, band, context.input(0), output, into_matrices);
@@ -208,6 +211,10 @@ Status MatrixBandPart(KernelContext& context) {
   THAW_REQUIRE(below <= rows && above <= columns, "a matrix of ", rows, " by ", columns,
                " has no band with num_lower ", below, " and num_upper ", above);
   Tensor& output = WritableFirstInput(context);
+  if (DeviceLoops* device = DeviceLoops::For(output)) {
+    device->KeepBand(output, below, above);
+    return OkStatus();
+  }
   for (int64_t start = 0; start < output.size(); start += columns) {
     const int64_t row = start / columns % rows;
     if (below >= 0) ZeroElements(output, start, std::min(row - below, columns));
@@ -232,8 +239,9 @@ Status DiagKernel(KernelContext& context) {
   const Tensor& diagonal = context.input(0);
   const Shape& half = diagonal.shape();
   THAW_REQUIRE(half.rank() > 0, "diagonal must have at least one axis");
-  Tensor& output =
-      context.SetOutput(0, Tensor::Zeros(diagonal.dtype(), ConcatShapes(half, half).dims()));
+  Tensor& output = context.SetOutput(
+      0,
+      Tensor::Zeros(diagonal.dtype(), ConcatShapes(half, half).dims(), AllocatorBeside(diagonal)));
   CopyView(diagonal, StridedView::Whole(half), output, FullDiagonal(half), context.pool());
   return OkStatus();
 }

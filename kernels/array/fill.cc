@@ -1,5 +1,6 @@
 // Ops that repeat values.
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/register.h"
 #include "kernels/array/strided_view.h"
 #include "kernels/containers/variant_math.h"
@@ -27,7 +28,8 @@ Status FillGradient(GradientContext& context) {
 // Zeros whatever `init` says, so that results never depend on old memory.
 Status EmptyKernel(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(Shape shape, ShapeFromTensor(context.input(0), "shape"));
-  context.SetOutput(0, Tensor::Zeros(context.output_type(0), std::move(shape)));
+  context.SetOutput(
+      0, Tensor::Zeros(context.output_type(0), std::move(shape), context.device().allocator()));
   return OkStatus();
 }
 
@@ -137,6 +139,10 @@ Status OneHotKernel(KernelContext& context) {
                off.shape());
   Shape shape = context.input(0).shape();
   THAW_ASSIGN_OR_RETURN(const int axis, InsertDepthAxis(shape, context.attrs(), depth));
+  if (DeviceLoops* device = DeviceLoops::For(on)) {
+    device->OneHot(context.input(0), on, off, axis, context.Allocate(0, std::move(shape)));
+    return OkStatus();
+  }
   const int64_t inner = shape.Product(axis + 1, shape.rank());
   Tensor& output = context.SetOutput(0, FilledTensor(std::move(shape), off, context.pool()));
   const Indices indices(context.input(0));

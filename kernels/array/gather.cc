@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/register.h"
 #include "kernels/array/run_copier.h"
 #include "kernels/array/scatter.h"
@@ -32,22 +33,6 @@ void CopyPickedRows(DType dtype, int64_t width, const char* from, const int64_t*
     }
   });
 }
-
-// From params[batch, outer, limit, width] and rows[batch, count] to [batch, outer, count, width].
-struct GatherSizes {
-  // `axis` and `batch_dims` count from the front.
-  static GatherSizes Of(const Shape& params, const Shape& indices, int axis, int batch_dims) {
-    return {.outer = params.Product(batch_dims, axis),
-            .limit = params[axis],
-            .count = indices.Product(batch_dims, indices.rank()),
-            .width = params.Product(axis + 1, params.rank())};
-  }
-
-  int64_t outer = 1;
-  int64_t limit = 0;
-  int64_t count = 0;
-  int64_t width = 0;
-};
 
 // `result` must not be empty.
 void GatherMatrices(const Tensor& params, const int64_t* rows, const GatherSizes& sizes,
@@ -136,11 +121,15 @@ Status Ungather(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const Shape shape, ResolveGather(dims, indices.shape(), axis, batch_dims));
   THAW_REQUIRE(slices.shape() == shape, "slices must have shape ", shape, ", but has shape ",
                slices.shape());
-  const Tensor& sums = context.SetOutput(0, Tensor::Zeros(slices.dtype(), dims));
+  Tensor& sums = context.SetOutput(0, Tensor::Zeros(slices.dtype(), dims, AllocatorBeside(slices)));
   if (slices.size() == 0) return OkStatus();
+  const GatherSizes sizes = GatherSizes::Of(dims, indices.shape(), axis, batch_dims);
+  if (DeviceLoops* device = DeviceLoops::For(sums)) {
+    device->Scatter(sums, indices, sizes, /*wraps=*/false, slices, ScatterMode::kAdd);
+    return OkStatus();
+  }
   const Indices picks(indices);
   THAW_RETURN_IF_ERROR(CheckIndexRange(picks, dims[axis], "indices", indices.shape()));
-  const GatherSizes sizes = GatherSizes::Of(dims, indices.shape(), axis, batch_dims);
   Tensor rows(DType::kInt64, {slices.size() / sizes.width});
   auto* row = rows.data<int64_t>();
   for (int64_t matrix = 0; matrix < rows.size() / sizes.count; ++matrix) {
@@ -233,11 +222,15 @@ StatusOr<Tensor> GatherAlongAxis(const Tensor& params, const Tensor& indices, in
                                  int64_t batch_dims, ThreadPool& pool) {
   const Shape& dims = params.shape();
   THAW_ASSIGN_OR_RETURN(Shape shape, ResolveGather(dims, indices.shape(), axis, batch_dims));
-  Tensor result(params.dtype(), std::move(shape));
+  Tensor result(params.dtype(), std::move(shape), AllocatorBeside(params));
   if (result.size() == 0) return result;
+  const GatherSizes sizes = GatherSizes::Of(dims, indices.shape(), axis, batch_dims);
+  if (DeviceLoops* device = DeviceLoops::For(result)) {
+    device->Gather(params, indices, sizes, result);
+    return result;
+  }
   const Indices rows(indices);
   THAW_RETURN_IF_ERROR(CheckIndexRange(rows, dims[axis], "indices", indices.shape()));
-  const GatherSizes sizes = GatherSizes::Of(dims, indices.shape(), axis, batch_dims);
   GatherMatrices(params, rows.begin(), sizes, result, pool);
   return result;
 }
@@ -253,11 +246,15 @@ StatusOr<PartialShape> GatherAlongAxisShape(const PartialShape& params, const Pa
 StatusOr<Tensor> GatherAtNd(const Tensor& params, const Tensor& indices, ThreadPool& pool,
                             BadIndices policy) {
   THAW_ASSIGN_OR_RETURN(const PartialShape shape, GatherAtNdShape(params.shape(), indices.shape()));
-  Tensor result(params.dtype(), shape.dims());
+  Tensor result(params.dtype(), shape.dims(), AllocatorBeside(params));
   const int64_t count = indices.shape().Product(0, indices.rank() - 1);
   if (count == 0) return result;
   THAW_REQUIRE(params.size() > 0, "cannot gather from params of shape ", params.shape(),
                ", which is empty");
+  if (DeviceLoops* device = DeviceLoops::For(result)) {
+    device->GatherNd(params, indices, policy, result);
+    return result;
+  }
   THAW_ASSIGN_OR_RETURN(const Tensor flat, FlattenNdIndices(indices, params.shape(), policy));
   const auto* rows = flat.data<int64_t>();
   const int64_t width = result.size() / count;

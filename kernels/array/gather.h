@@ -1,4 +1,4 @@
-// Picking slices of a tensor of any dtype. Every shape and index is checked.
+// Picking slices of a tensor of any dtype, on any device. Every shape and index is checked.
 #ifndef THAW_KERNELS_ARRAY_GATHER_H_
 #define THAW_KERNELS_ARRAY_GATHER_H_
 
@@ -10,6 +10,22 @@
 #include "kernels/array/index_check.h"
 
 namespace thaw::impl {
+
+// From params[batch, outer, limit, width] and rows[batch, count] to [batch, outer, count, width].
+struct GatherSizes {
+  // `axis` and `batch_dims` count from the front.
+  static GatherSizes Of(const Shape& params, const Shape& indices, int axis, int batch_dims) {
+    return {.outer = params.Product(batch_dims, axis),
+            .limit = params[axis],
+            .count = indices.Product(batch_dims, indices.rank()),
+            .width = params.Product(axis + 1, params.rank())};
+  }
+
+  int64_t outer = 1;
+  int64_t limit = 0;
+  int64_t count = 0;
+  int64_t width = 0;
+};
 
 // As GatherV2. A negative `axis` counts from the end of `params`, and a negative `batch_dims` from
 // the end of `indices`. The result never shares memory with `params`.

@@ -1,5 +1,6 @@
 #include "kernels/array/index_check.h"
 
+#include <algorithm>
 #include <span>
 #include <string>
 
@@ -28,6 +29,13 @@ Status CheckIndexRange(const Indices& indices, int64_t limit, std::string_view w
     THAW_REQUIRE(static_cast<uint64_t>(indices[i]) < static_cast<uint64_t>(limit), what,
                  Subscript(i, shape), " = ", indices[i], " is not in [0, ", limit, ")");
   }
+  return OkStatus();
+}
+
+Status CheckDivisors(const Tensor& updates) {
+  const Indices divisors(updates);
+  THAW_REQUIRE(std::count(divisors.begin(), divisors.end(), 0) == 0,
+               "updates holds a zero, and integers cannot be divided by zero");
   return OkStatus();
 }
 

@@ -23,6 +23,9 @@ BadIndices BadIndicesOf(const Attrs& attrs);
 Status CheckIndexRange(const Indices& indices, int64_t limit, std::string_view what,
                        const Shape& shape);
 
+// For integers that are about to divide.
+Status CheckDivisors(const Tensor& updates);
+
 // Each vector along the last axis of `indices` picks a slice of a tensor of that shape. Returns an
 // int64 tensor of their row-major numbers, with -1 for an ignored one.
 StatusOr<Tensor> FlattenNdIndices(const Tensor& indices, const Shape& shape, BadIndices policy);

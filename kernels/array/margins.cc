@@ -1,6 +1,7 @@
 #include "kernels/array/margins.h"
 
 #include "core/convert.h"
+#include "kernels/array/device_loops.h"
 
 namespace thaw::impl {
 
@@ -51,7 +52,11 @@ StatusOr<Tensor> WithMargins(const Tensor& input, const Margins& margins, const 
                              ThreadPool& pool) {
   THAW_ASSIGN_OR_RETURN(const Shape shape, margins.AddedTo(input.shape()));
   if (shape == input.shape()) return input;
-  Tensor output(input.dtype(), shape);
+  Tensor output(input.dtype(), shape, AllocatorBeside(input));
+  if (DeviceLoops* device = DeviceLoops::For(output)) {
+    device->Extend(input, margins.before, {.value = &value}, output);
+    return output;
+  }
   StridedView rest = StridedView::Whole(shape);
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const int64_t before = margins.before[axis];

@@ -1,5 +1,6 @@
 // Padding with a constant, or with a mirror image.
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/gradient_terms.h"
 #include "kernels/array/margins.h"
 #include "kernels/array/register.h"
@@ -67,6 +68,10 @@ Status MirrorPad(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const int gap, MirrorGap(context.attrs(), input.shape(), margins));
   THAW_ASSIGN_OR_RETURN(const Shape shape, margins.AddedTo(input.shape()));
   Tensor& output = context.Allocate(0, shape);
+  if (DeviceLoops* device = DeviceLoops::For(output)) {
+    device->Extend(input, margins.before, {Beyond::Kind::kMirror, gap}, output);
+    return OkStatus();
+  }
   StridedView filled = margins.Interior(shape);
   CopyView(input, StridedView::Whole(input.shape()), output, filled, context.pool());
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
@@ -88,6 +93,11 @@ StatusOr<Tensor> FoldMirroredAxis(const Tensor& padded, int axis, int64_t before
                                   int gap) {
   Shape shape = padded.shape();
   const int64_t length = std::exchange(shape[axis], size);
+  if (DeviceLoops* device = DeviceLoops::For(padded)) {
+    Tensor sums(padded.dtype(), shape, AllocatorBeside(padded));
+    device->FoldMirror(padded, axis, before, gap, sums);
+    return sums;
+  }
   const int64_t outer = shape.Product(0, axis);
   const int64_t inner = shape.Product(axis + 1, shape.rank());
   Tensor rows(DType::kInt64, {outer * length});

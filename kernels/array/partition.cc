@@ -1,6 +1,7 @@
 // Dealing rows out to several tensors, and merging them again.
 #include "absl/container/inlined_vector.h"
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/gradient_terms.h"
 #include "kernels/array/index_check.h"
 #include "kernels/array/register.h"
@@ -34,6 +35,12 @@ Status DynamicPartition(KernelContext& context) {
   const Tensor& partitions = context.input(1);
   const int count = context.num_outputs();
   THAW_ASSIGN_OR_RETURN(Shape shape, RowShapeOf(data.shape(), partitions.shape()));
+  if (DeviceLoops* device = DeviceLoops::For(data)) {
+    shape.Insert(0, partitions.size());
+    std::vector<Tensor> parts = device->Partition(data.Reshaped(shape), partitions, count);
+    for (int i = 0; i < count; ++i) context.SetOutput(i, std::move(parts[i]));
+    return OkStatus();
+  }
   absl::InlinedVector<int64_t, 32> sizes(count);
   for (int32_t partition : partitions.values<int32_t>()) {
     if (partition < 0 || partition >= count) [[unlikely]] {
@@ -126,6 +133,10 @@ Status DynamicStitch(KernelContext& context) {
     for (int32_t index : context.input(i).values<int32_t>()) {
       sources[index] = std::exchange(from, from + row_bytes);
     }
+  }
+  if (DeviceLoops* device = DeviceLoops::For(merged)) {
+    device->CollectRows(addresses, merged);
+    return OkStatus();
   }
   char* to = merged.data<char>();
   const double cost = 1 + kCyclesPerMovedByte * row_bytes;

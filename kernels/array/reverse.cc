@@ -1,5 +1,6 @@
 // Reversing and rotating along axes.
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/gradient_terms.h"
 #include "kernels/array/index_check.h"
 #include "kernels/array/register.h"
@@ -49,11 +50,14 @@ Status ReverseSequence(KernelContext& context) {
   THAW_REQUIRE(seq_lengths.shape() == Shape({input.dim(batch_axis)}),
                "seq_lengths must be a vector of length ", input.dim(batch_axis), ", but has shape ",
                seq_lengths.shape());
+  Tensor& output = context.Allocate(0, input.shape());
+  if (DeviceLoops* device = DeviceLoops::For(output)) {
+    device->ReverseSequence(input, seq_lengths, batch_axis, time_axis, output);
+    return OkStatus();
+  }
   const int64_t steps = input.dim(time_axis);
   const Indices lengths(seq_lengths);
   THAW_RETURN_IF_ERROR(CheckIndexRange(lengths, steps + 1, "seq_lengths", seq_lengths.shape()));
-
-  Tensor& output = context.Allocate(0, input.shape());
   const StridedView whole = StridedView::Whole(input.shape());
   for (int64_t b = 0; b < lengths.size(); ++b) {
     StridedView head = StridedView(whole).Narrow(batch_axis, b, 1);
@@ -90,6 +94,10 @@ Status RollKernel(KernelContext& context) {
     if (result.size() == 0) continue;
     const int64_t size = result.dim(axis);
     totals[axis] = (totals[axis] + IntAt(shifts, i) % size + size) % size;
+  }
+  if (DeviceLoops* device = DeviceLoops::For(result)) {
+    device->Extend(result, totals, {Beyond::Kind::kWrap}, context.Allocate(0, result.shape()));
+    return OkStatus();
   }
   for (int axis = 0; axis < result.rank(); ++axis) {
     if (totals[axis] != 0) result = RolledAlongAxis(result, axis, totals[axis], context.pool());

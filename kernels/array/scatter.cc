@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/gradient_terms.h"
 #include "kernels/array/register.h"
 #include "kernels/array/run_copier.h"
@@ -73,12 +74,9 @@ CombineRun FindCombiner(ScatterMode mode, DType dtype) {
 Status ApplyToRows(Tensor& target, std::span<const int64_t> rows, int64_t width, Tensor updates,
                    ScatterMode mode) {
   const DType dtype = target.dtype();
-  THAW_REQUIRE(updates.dtype() == dtype, "cannot scatter ", updates, " into ", target);
   if (rows.empty() || width == 0) return OkStatus();
   if (mode == ScatterMode::kDiv && kIntegers.contains(StorageType(dtype))) {
-    const Indices divisors(updates);
-    THAW_REQUIRE(std::count(divisors.begin(), divisors.end(), 0) == 0,
-                 "updates holds a zero, and integers cannot be divided by zero");
+    THAW_RETURN_IF_ERROR(CheckDivisors(updates));
   }
   const int64_t row_bytes = width * SizeOf(dtype);
   const int64_t step = updates.rank() == 0 ? 0 : row_bytes;
@@ -102,6 +100,12 @@ Status ApplyToRows(Tensor& target, std::span<const int64_t> rows, int64_t width,
   const CombineRun combine = FindCombiner(mode, dtype);
   THAW_REQUIRE(combine != nullptr, "this operation is not defined for ", dtype);
   for_each_row([=](const char* from, char* to) { combine(from, to, width); });
+  return OkStatus();
+}
+
+Status CheckScatterTarget(const Tensor& target, const Tensor& updates) {
+  THAW_REQUIRE(target.rank() >= 1, "cannot scatter into a scalar");
+  THAW_REQUIRE(updates.dtype() == target.dtype(), "cannot scatter ", updates, " into ", target);
   return OkStatus();
 }
 
@@ -137,7 +141,8 @@ Term ScatteredSlices(GradientContext& context, Term term, Term indices) {
 
 Status ScatterNdKernel(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(Shape shape, ShapeFromTensor(context.input(2), "shape"));
-  Tensor& output = context.SetOutput(0, Tensor::Zeros(context.output_type(0), std::move(shape)));
+  Tensor& output = context.SetOutput(
+      0, Tensor::Zeros(context.output_type(0), std::move(shape), context.device().allocator()));
   // Handles have no sum.
   const auto mode = kHandles.contains(output.dtype()) ? ScatterMode::kUpdate : ScatterMode::kAdd;
   return ScatterAtNd(output, context.input(0), context.input(1), mode,
@@ -199,6 +204,11 @@ Status InplaceRows(KernelContext& context) {
   THAW_RETURN_IF_ERROR(CheckUpdatesShape(x, i.shape(), 1, context.input(2)));
   Tensor& y = WritableFirstInput(context);
   if (y.size() == 0) return OkStatus();
+  if (DeviceLoops* device = DeviceLoops::For(y)) {
+    device->Scatter(y, i, GatherSizes::Of(y.shape(), i.shape(), 0, 0), /*wraps=*/true,
+                    context.input(2), kMode);
+    return OkStatus();
+  }
   Tensor rows = Convert(i, DType::kInt64);
   const int64_t limit = y.dim(0);
   for (int64_t& row : rows.values<int64_t>()) row = (row % limit + limit) % limit;
@@ -214,9 +224,14 @@ Status InplaceRowsGradient(GradientContext& context) {
 }  // namespace
 
 Status ScatterRows(Tensor& target, const Tensor& indices, const Tensor& updates, ScatterMode mode) {
-  THAW_REQUIRE(target.rank() >= 1, "cannot scatter into a scalar");
+  THAW_RETURN_IF_ERROR(CheckScatterTarget(target, updates));
   if (updates.rank() > 0) {
     THAW_RETURN_IF_ERROR(CheckUpdatesShape(target, indices.shape(), 1, updates));
+  }
+  if (DeviceLoops* device = DeviceLoops::For(target)) {
+    device->Scatter(target, indices, GatherSizes::Of(target.shape(), indices.shape(), 0, 0),
+                    /*wraps=*/false, updates, mode);
+    return OkStatus();
   }
   const Indices rows(indices);
   THAW_RETURN_IF_ERROR(CheckIndexRange(rows, target.dim(0), "indices", indices.shape()));
@@ -226,7 +241,7 @@ Status ScatterRows(Tensor& target, const Tensor& indices, const Tensor& updates,
 
 Status ScatterAtNd(Tensor& target, const Tensor& indices, const Tensor& updates, ScatterMode mode,
                    BadIndices policy) {
-  THAW_REQUIRE(target.rank() >= 1, "cannot scatter into a scalar");
+  THAW_RETURN_IF_ERROR(CheckScatterTarget(target, updates));
   THAW_REQUIRE(indices.rank() >= 1, "indices must have at least one axis");
   const Tensor vectors = AsIndexVectors(indices);
   const int64_t depth = vectors.shape().back();
@@ -234,6 +249,10 @@ Status ScatterAtNd(Tensor& target, const Tensor& indices, const Tensor& updates,
                " coordinates, but the output has shape ", target.shape());
   THAW_RETURN_IF_ERROR(
       CheckUpdatesShape(target, vectors.shape().Slice(0, vectors.rank() - 1), depth, updates));
+  if (DeviceLoops* device = DeviceLoops::For(target)) {
+    device->ScatterNd(target, vectors, policy, updates, mode);
+    return OkStatus();
+  }
   THAW_ASSIGN_OR_RETURN(const Tensor rows, FlattenNdIndices(vectors, target.shape(), policy));
   return ApplyToRows(target, rows.values<int64_t>(), target.shape().Product(depth, target.rank()),
                      updates, mode);

@@ -1,5 +1,5 @@
-// Changing slices of a tensor in place. Repeated indices apply in order. Shapes, dtypes, indices
-// and integer divisors are all checked before anything is written.
+// Changing slices of a tensor in place, on any device. Repeated indices apply in order. Shapes,
+// dtypes, indices and integer divisors are all checked before anything is written.
 #ifndef THAW_KERNELS_ARRAY_SCATTER_H_
 #define THAW_KERNELS_ARRAY_SCATTER_H_
 

@@ -1,5 +1,6 @@
 // Moving blocks of the spatial axes into the batch, and back.
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/gradient_terms.h"
 #include "kernels/array/margins.h"
 #include "kernels/array/register.h"
@@ -120,7 +121,7 @@ Status BatchToSpace(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const BatchBlocks blocks, BatchBlocksOf(context));
   THAW_ASSIGN_OR_RETURN(const Shape shape, blocks.ToSpaceShape(input.shape()));
   THAW_RETURN_IF_ERROR(blocks.margins.TakenFrom(shape).status());
-  Tensor padded(input.dtype(), shape);
+  Tensor padded(input.dtype(), shape, AllocatorBeside(input));
   const StridedView target = blocks.InBatchOrder(shape);
   CopyView(input, StridedView::Whole(target.shape), padded, target, context.pool());
   context.SetOutput(0, ReadView(padded, blocks.margins.Interior(shape), context.pool()));

@@ -1,12 +1,14 @@
 // Cutting a tensor into pieces along an axis.
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/register.h"
 #include "kernels/array/strided_view.h"
 
 namespace thaw::impl {
 namespace {
 
-// Hands out consecutive pieces of a tensor. They are views where they are contiguous.
+// Hands out consecutive pieces of a tensor. They are views where they are contiguous. The others
+// may stay unfilled until Finish, so that a device can fill them all at once.
 class AxisCutter {
  public:
   AxisCutter(const Tensor& whole, int axis, ThreadPool& pool)
@@ -18,14 +20,22 @@ class AxisCutter {
 
   // The next `length` positions on the axis, as a tensor of that shape.
   Tensor Next(int64_t length, const Shape& shape) {
-    if (whole_.size() == 0) return {whole_.dtype(), shape};
+    if (whole_.size() == 0) return {whole_.dtype(), shape, AllocatorBeside(whole_)};
     const int64_t width = length * inner_;
     const RowLayout source = source_;
     source_.offset += width;
     if (rows_ == 1 || width == source.stride) return whole_.View(source.offset, shape);
-    Tensor piece(whole_.dtype(), shape);
-    CopyRowBlock(whole_, source, piece, {0, width}, rows_, width, pool_);
+    Tensor piece(whole_.dtype(), shape, AllocatorBeside(whole_));
+    if (piece.device() == nullptr) {
+      CopyRowBlock(whole_, source, piece, {0, width}, rows_, width, pool_);
+    } else {
+      unfilled_.push_back(piece);
+    }
     return piece;
+  }
+
+  void Finish() {
+    if (!unfilled_.empty()) DeviceLoops::For(whole_)->CutColumns(whole_, rows_, unfilled_);
   }
 
  private:
@@ -34,6 +44,7 @@ class AxisCutter {
   int64_t rows_;
   int64_t inner_;
   RowLayout source_;
+  std::vector<Tensor> unfilled_;
 };
 
 StatusOr<int> ReadSplitAxis(const Tensor& split_dim, int rank) {
@@ -76,6 +87,7 @@ Status SplitKernel(KernelContext& context) {
   for (int i = 0; i < context.num_outputs(); ++i) {
     context.SetOutput(i, cutter.Next(shape[axis], shape));
   }
+  cutter.Finish();
   return OkStatus();
 }
 
@@ -135,6 +147,7 @@ Status SplitVKernel(KernelContext& context) {
     shape[axis] = lengths[i];
     context.SetOutput(i, cutter.Next(lengths[i], shape));
   }
+  cutter.Finish();
   return OkStatus();
 }
 
@@ -159,6 +172,7 @@ Status SplitTo(KernelContext& context) {
                  value.shape());
     context.SetOutput(i, cutter.Next(piece[axis], shape));
   }
+  cutter.Finish();
   return OkStatus();
 }
 
@@ -206,6 +220,7 @@ class UnpackKernel final : public Kernel {
     THAW_ASSIGN_OR_RETURN(const int axis, EraseUnpackedAxis(shape, axis_, context.num_outputs()));
     AxisCutter cutter(context.input(0), axis, context.pool());
     for (int i = 0; i < context.num_outputs(); ++i) context.SetOutput(i, cutter.Next(1, shape));
+    cutter.Finish();
     return OkStatus();
   }
 

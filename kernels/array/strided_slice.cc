@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/op.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/gradient_terms.h"
 #include "kernels/array/register.h"
 #include "kernels/array/writable.h"
@@ -153,7 +154,7 @@ class StridedSliceGradKernel final : public SubscriptKernel {
     const Tensor& dy = context.input(4);
     THAW_REQUIRE(dy.shape() == view.shape, "dy has shape ", dy.shape(),
                  ", but the slice has shape ", view.shape);
-    Tensor& dx = context.SetOutput(0, Tensor::Zeros(dy.dtype(), shape));
+    Tensor& dx = context.SetOutput(0, Tensor::Zeros(dy.dtype(), shape, AllocatorBeside(dy)));
     return AssignSlice(dx, view, dy, context.pool());
   }
 };
@@ -253,7 +254,7 @@ Status Unslice(KernelContext& context) {
   StridedView view = StridedView::Whole(shape);
   THAW_RETURN_IF_ERROR(
       NarrowToSlice(context.input(1), FromDims(slice.shape(), DType::kInt64), view));
-  Tensor& whole = context.SetOutput(0, Tensor::Zeros(slice.dtype(), shape));
+  Tensor& whole = context.SetOutput(0, Tensor::Zeros(slice.dtype(), shape, AllocatorBeside(slice)));
   return AssignSlice(whole, view, slice, context.pool());
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "absl/container/inlined_vector.h"
+#include "kernels/array/device_loops.h"
 #include "kernels/array/run_copier.h"
 
 namespace thaw::impl {
@@ -210,6 +211,7 @@ bool StridedView::is_contiguous() const {
 void CopyView(const Tensor& from, const StridedView& source, Tensor& to, const StridedView& target,
               ThreadPool& pool) {
   if (source.shape.num_elements() == 0) return;
+  if (DeviceLoops* device = DeviceLoops::For(to)) return device->CopyView(from, source, to, target);
   const int64_t element_bytes = SizeOf(to.dtype());
   CopyInTiles(PlanCopy(source, target, element_bytes), to.dtype(),
               from.data<char>() + source.offset * element_bytes,
@@ -220,7 +222,7 @@ Tensor ReadView(const Tensor& from, const StridedView& view, ThreadPool& pool) {
   if (view.is_contiguous() && view.shape.num_elements() > 0) {
     return from.View(view.offset, view.shape);
   }
-  Tensor result(from.dtype(), view.shape);
+  Tensor result(from.dtype(), view.shape, AllocatorBeside(from));
   CopyView(from, view, result, StridedView::Whole(view.shape), pool);
   return result;
 }
@@ -230,8 +232,12 @@ void FillView(Tensor& to, const StridedView& view, const Tensor& value, ThreadPo
 }
 
 Tensor FilledTensor(Shape shape, const Tensor& value, ThreadPool& pool) {
-  Tensor result(value.dtype(), std::move(shape));
+  Tensor result(value.dtype(), std::move(shape), AllocatorBeside(value));
   if (result.size() == 0) return result;
+  if (result.device() != nullptr) {
+    FillView(result, StridedView::Whole({result.size()}), value, pool);
+    return result;
+  }
   const CopyAxis all{result.size(), 0, static_cast<int64_t>(SizeOf(value.dtype()))};
   CopyInTiles({.columns = all}, value.dtype(), value.data<char>(), result.data<char>(), pool);
   return result;

@@ -1,5 +1,5 @@
 // Slicing, reversing, transposing and broadcasting all say where elements lie; one engine then
-// copies them, for any dtype. Nothing here checks its arguments.
+// copies them, for any dtype, on the device that they are on. Nothing here checks its arguments.
 #ifndef THAW_KERNELS_ARRAY_STRIDED_VIEW_H_
 #define THAW_KERNELS_ARRAY_STRIDED_VIEW_H_
 
@@ -48,6 +48,7 @@ Tensor ReadView(const Tensor& from, const StridedView& view, ThreadPool& pool);
 
 // Sets every element of the view to the first element of `value`.
 void FillView(Tensor& to, const StridedView& view, const Tensor& value, ThreadPool& pool);
+// On the device of `value`.
 Tensor FilledTensor(Shape shape, const Tensor& value, ThreadPool& pool);
 
 // Where the rows of a matrix start in a tensor, in elements.
@@ -56,7 +57,7 @@ struct RowLayout {
   int64_t stride = 0;
 };
 
-// CopyView for a matrix with contiguous rows, with next to no fixed cost.
+// CopyView for a matrix with contiguous rows, with next to no fixed cost. Only on the host.
 void CopyRowBlock(const Tensor& from, RowLayout source, Tensor& to, RowLayout target, int64_t rows,
                   int64_t width, ThreadPool& pool);
 

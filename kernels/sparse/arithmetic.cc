@@ -7,6 +7,7 @@
 #include "kernels/segment/fold_rows.h"
 #include "kernels/segment/rearranged.h"
 #include "kernels/sparse/elements.h"
+#include "kernels/sparse/operands.h"
 #include "kernels/sparse/ops.h"
 #include "kernels/sparse/sparse_tensor.h"
 
@@ -106,11 +107,9 @@ Status SparseAddGrad(KernelContext& context) {
 }
 
 Status SparseTensorDenseAdd(KernelContext& context) {
-  THAW_ASSIGN_OR_RETURN(const SparseTensor a, SparseTensor::FromInputs(context));
-  const Tensor& b = context.input(3);
-  THAW_REQUIRE(a.shape == b.shape(), "the sparse operand has shape ", a.shape,
-               ", but the dense one ", b.shape());
-  return AddEntries(a, a.shape.Strides(), context.SetOutput(0, b.Clone()), context.pool());
+  THAW_ASSIGN_OR_RETURN(const SparseTensor a, ReadSparseAddend(context));
+  return AddEntries(a.Widened(), a.shape.Strides(), context.SetOutput(0, context.input(3).Clone()),
+                    context.pool());
 }
 
 Status SparseTensorDenseAddGradient(GradientContext& context) {
@@ -192,10 +191,9 @@ Status SparseTensorDenseMatMulShape(ShapeContext& context) {
 
 // Each entry of `a` adds a multiple of one row of `b` to one row of the product.
 Status SparseTensorDenseMatMul(KernelContext& context) {
-  THAW_ASSIGN_OR_RETURN(SparseTensor a, SparseTensor::FromInputs(context));
+  THAW_ASSIGN_OR_RETURN(SparseTensor a, ReadSparseFactor(context));
+  a = a.Widened();
   Tensor b = context.input(3);
-  THAW_REQUIRE(a.rank() == 2 && b.rank() == 2, "the operands must be matrices, but have shapes ",
-               a.shape, " and ", b.shape());
   THAW_RETURN_IF_ERROR(a.CheckBounds());
   Tensor rows = a.Offsets({1, 0});
   Tensor columns = a.Offsets({0, 1});
@@ -205,7 +203,6 @@ Status SparseTensorDenseMatMul(KernelContext& context) {
     a.values = ConjugateOf(a.values);
   }
   if (context.attrs().Bool("adjoint_b")) b = ConjugateOf(Transposed(b, {1, 0}, context.pool()));
-  THAW_REQUIRE(a.shape[1] == b.dim(0), "cannot multiply ", a.shape, " by ", b.shape());
   return FoldRows({.row_size = b.dim(1),
                    .targets = rows.values<int64_t>(),
                    .sources = columns.data<int64_t>(),

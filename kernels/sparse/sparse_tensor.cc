@@ -14,6 +14,12 @@ std::strong_ordering CompareIndices(SparseIndex a, SparseIndex b) {
 
 StatusOr<SparseTensor> SparseTensor::From(const Tensor& indices, const Tensor& values,
                                           const Tensor& shape) {
+  THAW_ASSIGN_OR_RETURN(const SparseTensor given, AsGiven(indices, values, shape));
+  return given.Widened();
+}
+
+StatusOr<SparseTensor> SparseTensor::AsGiven(const Tensor& indices, const Tensor& values,
+                                             const Tensor& shape) {
   THAW_ASSIGN_OR_RETURN(Shape dims, ShapeFromTensor(shape, "the dense shape"));
   THAW_REQUIRE(values.rank() == 1, "sparse values must be a vector, but have shape ",
                values.shape());
@@ -21,7 +27,7 @@ StatusOr<SparseTensor> SparseTensor::From(const Tensor& indices, const Tensor& v
   THAW_REQUIRE(indices.shape() == wanted, "sparse indices must have shape ", wanted, " for ",
                Count(values.size(), "value"), " and dense shape ", dims, ", but have shape ",
                indices.shape());
-  return SparseTensor{Convert(indices, DType::kInt64), values, std::move(dims)};
+  return SparseTensor{indices, values, std::move(dims)};
 }
 
 StatusOr<SparseTensor> SparseTensor::FromInputs(const KernelContext& context, int first) {

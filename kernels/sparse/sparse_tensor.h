@@ -19,6 +19,10 @@ struct SparseTensor {
   // Checks that the three shapes agree, but not that the indices are inside `shape`.
   static StatusOr<SparseTensor> From(const Tensor& indices, const Tensor& values,
                                      const Tensor& shape);
+  // The same, but it leaves the indices in their dtype, so they may be on any device. Only
+  // Widened, rank and size work on the result.
+  static StatusOr<SparseTensor> AsGiven(const Tensor& indices, const Tensor& values,
+                                        const Tensor& shape);
   // From the inputs `first`, `first + 1` and `first + 2`.
   static StatusOr<SparseTensor> FromInputs(const KernelContext& context, int first = 0);
 
@@ -28,6 +32,7 @@ struct SparseTensor {
     return {indices.data<int64_t>() + entry * rank(), static_cast<size_t>(rank())};
   }
 
+  SparseTensor Widened() const { return {Convert(indices, DType::kInt64), values, shape}; }
   Status CheckBounds() const;
   // An int64 vector: for each entry, the dot product of its index and `strides`.
   Tensor Offsets(const Shape& strides) const;

@@ -5,13 +5,23 @@
 
 namespace thaw::impl::gpu {
 
-void RegisterFillKernels(Registry& registry);
+void RegisterDenseArrayKernels(Registry& registry);
+void RegisterSparseArrayKernels(Registry& registry);
 
-inline void RegisterArrayKernels(Registry& registry) { RegisterFillKernels(registry); }
+inline void RegisterArrayKernels(Registry& registry) {
+  RegisterDenseArrayKernels(registry);
+  RegisterSparseArrayKernels(registry);
+}
 
-void AddFillRoutines(RoutineTable& table);
+void AddCopyRoutines(RoutineTable& table);
+void AddPatternRoutines(RoutineTable& table);
+void AddRowRoutines(RoutineTable& table);
 
-inline void AddArrayRoutines(RoutineTable& table) { AddFillRoutines(table); }
+inline void AddArrayRoutines(RoutineTable& table) {
+  AddCopyRoutines(table);
+  AddPatternRoutines(table);
+  AddRowRoutines(table);
+}
 
 }  // namespace thaw::impl::gpu
 

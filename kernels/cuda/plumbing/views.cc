@@ -13,10 +13,15 @@ void RegisterPlumbingKernels(Registry& registry) {
   GpuOp(registry, "PlaceholderWithDefault").SameAsCpu();
   GpuOp(registry, "Reshape").OnHost("shape").SameAsCpu();
   GpuOp(registry, "ExpandDims").OnHost("dim").SameAsCpu();
-  for (const char* op : {"Squeeze", "EnsureShape", "Bitcast"}) GpuOp(registry, op).SameAsCpu();
+  for (const char* op : {"Squeeze", "EnsureShape", "Bitcast", "DeepCopy", "_IndexVectors"})
+    GpuOp(registry, op).SameAsCpu();
   for (const char* op : {"Shape", "ShapeN", "Size", "Rank"}) {
     GpuOp(registry, op).OnHost("output").SameAsCpu();
   }
+  GpuOp(registry, "BroadcastArgs").OnHost("s0 s1 r0").SameAsCpu();
+  GpuOp(registry, "BroadcastGradientArgs").OnHost("s0 s1 r0 r1").SameAsCpu();
+  GpuOp(registry, "ConcatOffset").OnHost("concat_dim shape offset").SameAsCpu();
+  GpuOp(registry, "InvertPermutation").OnHost("x y").SameAsCpu();
 }
 
 }  // namespace thaw::impl::gpu
