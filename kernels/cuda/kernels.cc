@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/array/family.h"
 #include "kernels/cuda/elementwise/family.h"
+#include "kernels/cuda/image/family.h"
 #include "kernels/cuda/plumbing/family.h"
 #include "kernels/cuda/product/family.h"
 #include "kernels/cuda/random/family.h"
@@ -14,6 +15,7 @@ namespace thaw::impl::gpu {
 void RegisterKernels(Registry& registry) {
   RegisterArrayKernels(registry);
   RegisterElementwiseKernels(registry);
+  RegisterImageKernels(registry);
   RegisterPlumbingKernels(registry);
   RegisterProductKernels(registry);
   RegisterRandomKernels(registry);

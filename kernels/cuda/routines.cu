@@ -1,6 +1,7 @@
 // The device code of every family.
 #include "kernels/cuda/array/family.h"
 #include "kernels/cuda/elementwise/family.h"
+#include "kernels/cuda/image/family.h"
 #include "kernels/cuda/launch/routine_table.h"
 #include "kernels/cuda/product/family.h"
 #include "kernels/cuda/random/family.h"
@@ -13,6 +14,7 @@ namespace thaw::impl::gpu {
 void AddRoutines(RoutineTable& table) {
   AddArrayRoutines(table);
   AddElementwiseRoutines(table);
+  AddImageRoutines(table);
   AddProductRoutines(table);
   AddRandomRoutines(table);
   AddReduceRoutines(table);

@@ -4,42 +4,10 @@
 #include "kernels/array/gradient_terms.h"
 #include "kernels/array/scatter.h"
 #include "kernels/image/register.h"
-#include "kernels/image/resize_axis.h"
+#include "kernels/image/resize_geometry.h"
 
 namespace thaw::impl {
 namespace {
-
-using FilterMethod = AxisFilter (ResizeAxis::*)() const;
-
-// A resize from `input` to `output`. A gradient flows the other way.
-struct ResizeGeometry {
-  ResizeAxis vertical() const { return {input.height, output.height, grid}; }
-  ResizeAxis horizontal() const { return {input.width, output.width, grid}; }
-  // Makes the weights of ResizeAxis::Area add up to one.
-  float area_gain() const { return 1 / (vertical().scale() * horizontal().scale()); }
-
-  ImageSizes input;
-  ImageSizes output;
-  PixelGrid grid = PixelGrid::kTopLeft;
-};
-
-StatusOr<PixelGrid> PixelGridOf(const Attrs& attrs) {
-  const bool half_pixels = attrs.Has("half_pixel_centers") && attrs.Bool("half_pixel_centers");
-  if (!attrs.Bool("align_corners"))
-    return half_pixels ? PixelGrid::kHalfPixels : PixelGrid::kTopLeft;
-  THAW_REQUIRE(!half_pixels, "align_corners and half_pixel_centers cannot both be true");
-  return PixelGrid::kCorners;
-}
-
-// For the ops whose inputs are images and a size.
-StatusOr<ResizeGeometry> ReadResize(const KernelContext& context) {
-  ResizeGeometry resize;
-  THAW_ASSIGN_OR_RETURN(resize.grid, PixelGridOf(context.attrs()));
-  THAW_ASSIGN_OR_RETURN(resize.input, ImageSizes::Of(context.input(0).shape(), "images"));
-  THAW_REQUIRE(resize.input.channels > 0, "images must have at least one channel");
-  THAW_ASSIGN_OR_RETURN(resize.output, resize.input.ResizedTo(context.input(1), "size"));
-  return resize;
-}
 
 Status ResizeShape(ShapeContext& context) {
   const PartialShape& images = context.input(0);
@@ -56,7 +24,8 @@ Status ResizeNearest(KernelContext& context) {
   for (int axis : {shrinks ? 1 : 2, shrinks ? 2 : 1}) {
     if (result.dim(axis) == resize.output.shape()[axis]) continue;
     const Tensor picks =
-        Tensor::Vector((axis == 1 ? resize.vertical() : resize.horizontal()).Nearest());
+        Tensor::Vector((axis == 1 ? resize.vertical() : resize.horizontal()).Nearest())
+            .On(result.device());
     THAW_ASSIGN_OR_RETURN(result, GatherAlongAxis(result, picks, axis, 0, context.pool()));
   }
   context.SetOutput(0, std::move(result));
@@ -171,14 +140,7 @@ Status ResizeByFilter(KernelContext& context) {
 template <FilterMethod kMethod>
 Status ResizeByFilterGrad(KernelContext& context) {
   const Tensor& grads = context.input(0);
-  ResizeGeometry resize;
-  THAW_ASSIGN_OR_RETURN(resize.grid, PixelGridOf(context.attrs()));
-  THAW_ASSIGN_OR_RETURN(resize.output, ImageSizes::Of(grads.shape(), "grads"));
-  THAW_ASSIGN_OR_RETURN(resize.input, ImageSizes::Of(context.input(1).shape(), "original_image"));
-  THAW_REQUIRE(
-      resize.input.batch == resize.output.batch && resize.input.channels == resize.output.channels,
-      "grads ", grads.shape(), " and original_image ", resize.input.shape(),
-      " must have the same batch size and channels");
+  THAW_ASSIGN_OR_RETURN(const ResizeGeometry resize, ReadResizeGradient(context));
   Tensor& sums = context.SetOutput(0, Tensor::Zeros(context.output_type(0), resize.input.shape()));
   if (sums.size() == 0) return OkStatus();
   const AxisFilter rows = (resize.vertical().*kMethod)();
