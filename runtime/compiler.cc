@@ -31,6 +31,22 @@ PlacedNodes ListPlacedNodes(const Graph& graph, const std::vector<Placement>& pl
   return nodes;
 }
 
+// A variable that has become a constant is wherever that is read.
+void AddFrozenVariables(const Graph& graph, const std::vector<FrozenVariable>& frozen,
+                        PlacedNodes& nodes) {
+  constexpr std::string_view kReason = "it is never written, and is read there as a constant";
+  std::set<std::string_view> names;
+  for (const FrozenVariable& each : frozen) names.insert(each.variable->name());
+  for (const Node* node : graph.nodes()) {
+    if (node->Is(kHandledByExecutor)) continue;
+    for (const Value& input : node->inputs) {
+      if (input.constant() == nullptr || !names.contains(input.node->name())) continue;
+      nodes.insert(
+          {input.node->name(), {nodes[node->name()].device, std::string(kReason), kReason}});
+    }
+  }
+}
+
 }  // namespace
 
 Compiler::Compiler(const SharedModel& model, const Registry& registry,
@@ -75,6 +91,7 @@ StatusOr<Compiled> Compiler::Compile(const Request& request,
     compiled.feeds.push_back({feed->output().dtype(), feed->attrs().GetShape("shape")});
   }
   compiled.placed = ListPlacedNodes(graph, placements, device_names_);
+  AddFrozenVariables(graph, frozen, compiled.placed);
   THAW_RETURN_IF_ERROR(InsertCopies(graph, placements, device_names_));
   THAW_ASSIGN_OR_RETURN(compiled.plan, Lower(graph, placements, devices_, state_));
   compiled.plan.frozen = std::move(frozen);

@@ -22,7 +22,7 @@ Status BeginDeviceStep(const Step& step, const KernelContext& context,
   for (int i = 0; i < context.num_inputs(); ++i) {
     const Tensor& input = context.input(i);
     const std::optional<Device*>& wanted = step.input_memory[i];
-    if (Variable* variable = ObjectOf<Variable>(input)) {
+    if (auto* variable = ObjectOf<Variable>(input)) {
       if (op.Is(kReadsState) || op.Is(kWritesState)) variable->MoveTo(step.device->memory());
     } else if (wanted && *wanted != input.device() && input.size() > 0 &&
                kPlain.contains(input.dtype())) {

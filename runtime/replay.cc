@@ -153,7 +153,7 @@ StatusOr<bool> Replayer::Play(Series& series, std::span<const Tensor> feeds,
   for (const size_t i : series.downloaded) {
     outputs.emplace_back(series.results[i].dtype(), series.results[i].shape());
   }
-  const StatusOr<bool> passed = series.recording->Play(inputs, outputs);
+  StatusOr<bool> passed = series.recording->Play(inputs, outputs);
   if (!passed.ok() || !series.recording->is_repeatable()) {
     has_given_up_ = true;
     series.recording = nullptr;

@@ -93,6 +93,7 @@ class DeviceChooser {
   // the host, so that a tower does not bounce through GPU:0.
   void SpreadToReaders(const std::vector<const Node*>& origins) {
     std::vector<std::pair<int, int>> queue;  // A group, and the GPU that it hands on.
+    queue.reserve(origins.size());
     for (const Node* origin : origins) {
       queue.emplace_back(limited_.groups.Of(*origin), ChoiceOf(*origin)->device);
     }
@@ -149,15 +150,18 @@ class DeviceChooser {
     const GroupLimits& limits = limited_.Of(node);
     const DeviceSet devices = survey_.DevicesThatRun(node);
     const std::optional<DevicePin> pin = DevicePin::Parse(node.pin);
+    const bool can_follow = (devices & OnlyDevice(placement.device)) != 0;
+    if (!can_follow)
+      placement = {.device = devices != 0 ? std::countr_zero(devices) : survey_.host()};
     const bool is_at_pin =
         pin && !pin->type.empty() && pin->Matches(survey_.devices()[placement.device]);
     const bool is_on_gpu = survey_.IsGpu(placement.device);
     if (is_at_pin && (!is_on_gpu || pin->index || placement.cause == &node)) {
       placement.reason = "it is pinned there";
     } else if ((devices & survey_.gpus()) == 0) {
-      placement = {.device = survey_.host(), .reason = WhyNotOnGpu(node)};
-    } else if ((devices & OnlyDevice(placement.device)) == 0) {
-      placement = {.device = std::countr_zero(devices), .reason = "it has only a GPU kernel"};
+      placement.reason = WhyNotOnGpu(node);
+    } else if (!can_follow) {
+      placement.reason = "it has only a GPU kernel";
     } else if (limits.pins.setter == &node && node.pin.empty()) {
       placement.reason = "it is colocated with a node that is pinned there";
     } else if (limits.pins.setter == &node && is_on_gpu && !is_at_pin) {

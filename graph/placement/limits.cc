@@ -19,6 +19,9 @@ bool OnlyNamesState(const Node& node) {
          (node.call.output_types[0] == DType::kResource || node.call.output_arg(0).is_ref);
 }
 
+// What is left of a call or of control flow. It has their pin, but the user never asked for it.
+bool IsPlumbing(const Node& node) { return node.Is(kForwards) && !node.Is(node.source_op); }
+
 // False, and no change, where that would leave no device.
 bool Narrow(DeviceLimit& limit, const DeviceLimit& other) {
   const DeviceSet both = limit.devices & other.devices;
@@ -70,7 +73,7 @@ class LimitFinder {
   void ApplyKernels(const Node& node) {
     const DeviceSet devices = survey_.DevicesThatRun(node);
     if (devices == 0) return Report(ProblemKind::kNoKernel, node, node, OnlyDevice(survey_.host()));
-    if (!options_.strict && OnlyNamesState(node)) return;
+    if (IsPlumbing(node) || (!options_.strict && OnlyNamesState(node))) return;
     DeviceLimit& limit = LimitsOf(node).kernels;
     if (!Narrow(limit, {devices, &node})) {
       Report(ProblemKind::kNoCommonDevice, node, *limit.setter, limit.devices);
@@ -155,7 +158,8 @@ class LimitFinder {
   void CheckAtPin(const Node& node) {
     const GroupLimits& limits = LimitsOf(node);
     const DeviceSet devices = survey_.DevicesThatRun(node);
-    if (devices == 0 || (devices & limits.pins.devices) != 0 || limits.is_shape_arithmetic) return;
+    if (devices == 0 || (devices & limits.pins.devices) != 0) return;
+    if (limits.is_shape_arithmetic || IsPlumbing(node)) return;
     Report(ProblemKind::kNoKernelAtPin, node, *limits.pins.setter, limits.pins.devices);
   }
 

@@ -291,3 +291,16 @@ def test_the_kernel_table():
 def test_kernels_of_one_op():
     assert "MatMul(a: T, b: T) -> (product: T)" in call("kernels", "MatMul").stdout
     assert "Did you mean 'MatMul'" in call("kernels", "Matmul", status=1).stderr
+
+
+def test_run_shows_placement():
+    g = GraphBuilder()
+    x = g.placeholder("x", np.float32)
+    y = g.op("Snapshot", g.op("Snapshot", x, name="a"), name="b")
+    g.op("Snapshot", y, name="c", device="/cpu:0")
+    done = call("run", g, "--feed", "x=1", "--fetch", "c:0", "--gpus", "sim:1", "--placement")
+    assert [" ".join(line.split()) for line in done.stdout.splitlines()[-3:]] == [
+        "device nodes such as because",
+        "GPU:0 2 a it has a GPU kernel",
+        "CPU:0 1 c it is pinned there",
+    ]
