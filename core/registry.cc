@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/nearest_dtype.h"
 #include "core/signature.h"
 
 namespace thaw::impl {
@@ -26,7 +27,7 @@ std::string WhyNot(const KernelDef& kernel, std::string_view device, const Attrs
     if (attr == nullptr || attr->kind() != AttrKind::kType) continue;
     for (DType dtype : attr->is_list() ? attr->list<DType>() : std::vector{attr->get<DType>()}) {
       if (allowed.contains(dtype)) continue;
-      reasons.push_back(Cat(name, " is ", dtype, ", but it takes ", allowed));
+      reasons.push_back(DescribeDTypeMiss(name, dtype, allowed));
       break;
     }
   }

@@ -12,20 +12,8 @@ constexpr size_t kMostBadNodes = 20;
 
 bool HasUnknownOp(const Node& node) { return absl::IsNotFound(node.defect); }
 
-// The tensors through which the rest of the main graph reads each unknown op.
-std::map<std::string, std::set<std::string>> TensorsToFeedAround(const Graph& graph) {
-  std::map<std::string, std::set<std::string>> tensors;
-  for (const Node* node : graph.nodes()) {
-    if (HasUnknownOp(*node) || node->Is("_Fetch")) continue;
-    for (const auto& [producer, port] : node->inputs) {
-      if (!HasUnknownOp(*producer) || producer->site != nullptr) continue;
-      tensors[producer->source_op].insert(Cat(producer->name(), ":", port));
-    }
-  }
-  return tensors;
-}
-
-void ListUnknownOps(const Graph& graph, std::vector<std::string>& problems) {
+void ListUnknownOps(const Graph& graph, const std::set<std::string>& left_out,
+                    std::vector<std::string>& problems) {
   std::map<std::string, std::vector<const Node*>> users;
   for (const Node* node : graph.nodes()) {
     if (HasUnknownOp(*node)) users[node->source_op].push_back(node);
@@ -35,9 +23,9 @@ void ListUnknownOps(const Graph& graph, std::vector<std::string>& problems) {
   for (const auto& [op, nodes] : users) {
     std::string text = Cat("unknown op ", op, ", needed by ", Describe(*nodes[0]));
     if (nodes.size() > 1) text += Cat(" and ", Count(std::ssize(nodes) - 1, "other node"));
-    const std::string_view what = DescribeForeignOp(op);
-    text += what.empty() ? Cat(".", DidYouMean(op, graph.registry().OpNames()))
-                         : Cat(". It ", what, ".");
+    const std::string why = left_out.contains(op) ? std::string(kLeftOutOfBuild)
+                                                  : ExplainUnknownOp(op, graph.registry());
+    text += why.empty() ? "." : Cat(". ", why);
     if (!around[op].empty())
       text += Cat(" To go around it, feed '", Join(around[op], "', '"), "'.");
     problems.push_back(std::move(text));
@@ -52,6 +40,20 @@ void ListMissingFeeds(const Graph& graph, std::vector<std::string>& problems) {
     problems.push_back(Cat("missing feed '", node->name(), ":0': ", node->attrs().Type("dtype"),
                            " ", node->attrs().GetShape("shape")));
   }
+}
+
+}  // namespace
+
+std::map<std::string, std::set<std::string>> TensorsToFeedAround(const Graph& graph) {
+  std::map<std::string, std::set<std::string>> tensors;
+  for (const Node* node : graph.nodes()) {
+    if (HasUnknownOp(*node) || node->Is("_Fetch")) continue;
+    for (const auto& [producer, port] : node->inputs) {
+      if (!HasUnknownOp(*producer) || producer->site != nullptr) continue;
+      tensors[producer->source_op].insert(Cat(producer->name(), ":", port));
+    }
+  }
+  return tensors;
 }
 
 Status CheckNode(const Node& node) {
@@ -75,11 +77,9 @@ Status CheckNode(const Node& node) {
   return OkStatus();
 }
 
-}  // namespace
-
-Status CheckRunnable(const Graph& graph) {
+Status CheckRunnable(const Graph& graph, const std::set<std::string>& left_out) {
   std::vector<std::string> problems;
-  ListUnknownOps(graph, problems);
+  ListUnknownOps(graph, left_out, problems);
   StatusCode code = problems.empty() ? StatusCode::kInvalidArgument : StatusCode::kNotFound;
   ListMissingFeeds(graph, problems);
   size_t bad_nodes = 0;

@@ -1,9 +1,7 @@
 #include "graph/function_library.h"
 
 namespace thaw::impl {
-namespace {
 
-// The functions that a node runs, whatever its op.
 std::vector<std::string_view> Callees(const NodeDef& node) {
   std::vector<std::string_view> names = {node.op};
   for (const auto& [name, attr] : node.attrs) {
@@ -16,8 +14,6 @@ std::vector<std::string_view> Callees(const NodeDef& node) {
   }
   return names;
 }
-
-}  // namespace
 
 StatusOr<const FunctionDef*> FunctionLibrary::Find(std::string_view name) const {
   const auto found = graph_.functions.find(name);

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/registry.h"
 #include "graph/model.h"
@@ -12,6 +13,9 @@
 namespace thaw::impl {
 
 inline constexpr int kDeepestCall = 200;
+
+// The names of the functions that a node runs, if it has any, after that of its op.
+std::vector<std::string_view> Callees(const NodeDef& node);
 
 // Facts about the functions of a graph, each worked out once.
 class FunctionLibrary {

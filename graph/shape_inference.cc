@@ -14,20 +14,27 @@ namespace {
 // Values matter only as sizes and axes, so larger ones are not worth computing.
 constexpr int64_t kLargestValue = 256;
 
+TensorFacts FactsAt(const std::vector<std::vector<TensorFacts>>& facts, const Value& value) {
+  const std::vector<TensorFacts>& known = facts[value.node->id];
+  return value.port < std::ssize(known) ? known[value.port] : TensorFacts();
+}
+
 // Sweeps an extracted graph until the shapes that loops carry have settled.
 class ShapeInference {
  public:
   explicit ShapeInference(const Graph& graph)
-      : graph_(graph), evaluator_{graph.registry(), *host_, state_}, facts_(graph.id_limit()) {
+      : graph_(graph),
+        evaluator_{graph.registry(), *host_, state_},
+        facts_(graph.id_limit()),
+        conflicts_(graph.id_limit()) {
     do {
       for (const Node* node : graph_.nodes()) facts_[node->id] = Infer(*node);
     } while (LoopHeadsWouldChange());
   }
 
-  TensorFacts FactsOf(const Value& value) const {
-    const std::vector<TensorFacts>& known = facts_[value.node->id];
-    return value.port < std::ssize(known) ? known[value.port] : TensorFacts();
-  }
+  TensorFacts FactsOf(const Value& value) const { return FactsAt(facts_, value); }
+
+  GraphFacts Take() && { return {std::move(facts_), std::move(conflicts_)}; }
 
  private:
   bool LoopHeadsWouldChange() const {
@@ -61,7 +68,7 @@ class ShapeInference {
     return outputs;
   }
 
-  std::vector<TensorFacts> Infer(const Node& node) const {
+  std::vector<TensorFacts> Infer(const Node& node) {
     if (!node.defect.ok() || node.call.op->shape_function == nullptr) return DeclaredFacts(node);
     if (IsMerge(node)) return {{MergedShape(node)}, {PartialShape::Scalar()}};
     if (node.Is("Const")) {
@@ -76,9 +83,8 @@ class ShapeInference {
     if (node.Is(kForwards) && !node.Is("PlaceholderWithDefault")) return inputs;
 
     ShapeContext context(node.call, inputs);
-    if (!Catching([&] { return node.call.op->shape_function(context); }).ok()) {
-      return std::vector<TensorFacts>(node.num_outputs());
-    }
+    conflicts_[node.id] = Catching([&] { return node.call.op->shape_function(context); });
+    if (!conflicts_[node.id].ok()) return std::vector<TensorFacts>(node.num_outputs());
     AddValues(node, inputs, context.outputs());
     return std::move(context.outputs());
   }
@@ -135,6 +141,7 @@ class ShapeInference {
   SessionState state_;
   Evaluator evaluator_;
   std::vector<std::vector<TensorFacts>> facts_;
+  std::vector<Status> conflicts_;
 };
 
 StatusOr<std::vector<TensorType>> InferTogether(const GraphDef& source, const NodeIndex& index,
@@ -167,6 +174,10 @@ void InferInto(const GraphDef& source, const NodeIndex& index, const Registry& r
 }
 
 }  // namespace
+
+TensorFacts GraphFacts::Of(const Value& value) const { return FactsAt(outputs, value); }
+
+GraphFacts InferFacts(const Graph& graph) { return ShapeInference(graph).Take(); }
 
 std::vector<TensorType> InferTypes(const GraphDef& graph, const Registry& registry,
                                    std::span<const std::string> tensors) {

@@ -7,9 +7,22 @@
 #include <vector>
 
 #include "core/registry.h"
+#include "core/shape_context.h"
+#include "graph/graph.h"
 #include "graph/model.h"
 
 namespace thaw::impl {
+
+struct GraphFacts {
+  TensorFacts Of(const Value& value) const;
+
+  // Both by node id.
+  std::vector<std::vector<TensorFacts>> outputs;
+  std::vector<Status> conflicts;  // Why the node cannot take inputs of the shapes that it gets.
+};
+
+// For a graph as Extract gives it.
+GraphFacts InferFacts(const Graph& graph);
 
 struct TensorType {
   DType dtype = DType::kInvalid;  // Where not even that is known.

@@ -21,6 +21,7 @@ struct PyGraph {
   std::shared_ptr<SharedModel> model;
 };
 
+void BindDoctor(nb::module_& module);
 void BindExport(nb::module_& module);
 void BindGraph(nb::module_& module);
 void BindSession(nb::module_& module);

@@ -67,6 +67,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   thaw::impl::ImportNumpy();
   module.attr("__version__") = THAW_VERSION;
   thaw::impl::BindGraph(module);
+  thaw::impl::BindDoctor(module);
   thaw::impl::BindExport(module);
   thaw::impl::BindSession(module);
   thaw::impl::BindSchemas(module);

@@ -50,6 +50,7 @@ std::unique_ptr<Subcommand> MakeCheckpointCommand();
 std::unique_ptr<Subcommand> MakeKernelsCommand();
 std::unique_ptr<Subcommand> MakeDevicesCommand();
 std::unique_ptr<Subcommand> MakeExportCommand();
+std::unique_ptr<Subcommand> MakeDoctorCommand();
 
 }  // namespace thaw::impl
 

@@ -64,6 +64,17 @@ Status CheckThreadCount(int threads) {
   return OkStatus();
 }
 
+StatusOr<Machine> OpenMachine(SessionOptions& options) {
+  THAW_ASSIGN_OR_RETURN(auto registry, BuiltinRegistry());
+  THAW_ASSIGN_OR_RETURN(const gpu::GpuChoice choice, gpu::ResolveGpuChoice(options.gpus));
+  THAW_ASSIGN_OR_RETURN(registry, WithoutGpuKernels(std::move(registry), choice.without));
+  options.weigh_copies = choice.weighs_copies;
+  std::unique_ptr<Device> host = MakeCpuDevice(options.threads);
+  THAW_ASSIGN_OR_RETURN(auto devices, gpu::OpenGpus(choice, host->pool()));
+  devices.push_back(std::move(host));
+  return Machine{std::move(registry), std::move(devices)};
+}
+
 StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const SharedModel> model,
                                                SessionOptions options) {
   THAW_RETURN_IF_ERROR(CheckThreadCount(options.threads));
@@ -71,15 +82,9 @@ StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const SharedModel
   if (check_shapes != nullptr && std::string_view(check_shapes) == "1") options.check_shapes = true;
 
   return Catching([&]() -> StatusOr<std::unique_ptr<Session>> {
-    THAW_ASSIGN_OR_RETURN(auto registry, BuiltinRegistry());
-    THAW_ASSIGN_OR_RETURN(const gpu::GpuChoice choice, gpu::ResolveGpuChoice(options.gpus));
-    THAW_ASSIGN_OR_RETURN(registry, WithoutGpuKernels(std::move(registry), choice.without));
-    options.weigh_copies = choice.weighs_copies;
-    std::unique_ptr<Device> host = MakeCpuDevice(options.threads);
-    THAW_ASSIGN_OR_RETURN(auto devices, gpu::OpenGpus(choice, host->pool()));
-    devices.push_back(std::move(host));
-    auto session = std::make_unique<Session>(std::move(model), std::move(registry),
-                                             std::move(options), std::move(devices));
+    THAW_ASSIGN_OR_RETURN(Machine machine, OpenMachine(options));
+    auto session = std::make_unique<Session>(std::move(model), std::move(machine.registry),
+                                             std::move(options), std::move(machine.devices));
     THAW_RETURN_IF_ERROR(StartSession(*session));
     return session;
   });

@@ -29,6 +29,15 @@ StatusOr<std::vector<GpuSummary>> ListGpus(std::string_view gpus);
 
 Status CheckThreadCount(int threads);
 
+// What a session runs on.
+struct Machine {
+  std::shared_ptr<const Registry> registry;
+  std::vector<std::unique_ptr<Device>> devices;  // The host is the last.
+};
+
+// Also settles `options.weigh_copies`.
+StatusOr<Machine> OpenMachine(SessionOptions& options);
+
 // A session that is ready to run: a SavedModel has been restored and initialised.
 // THAW_CHECK_SHAPES=1 in the environment turns on `options.check_shapes`.
 StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const SharedModel> model,

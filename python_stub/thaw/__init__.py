@@ -5,20 +5,26 @@ with thaw.Session(graph) as session:
     y = session.run("y:0", {"x:0": [[1.0, 2.0]]})
 """
 
+from thaw._doctor import Diagnosis, Finding, GraphChange, NodePlace, doctor
 from thaw._export import ExportResult, export
 from thaw._native import Graph, Session, __version__, load
 from thaw._training import TrainingResult, train
 from thaw._types import Error, Signature, TensorInfo
 
 __all__ = [
+    "Diagnosis",
     "Error",
     "ExportResult",
+    "Finding",
     "Graph",
+    "GraphChange",
+    "NodePlace",
     "Session",
     "Signature",
     "TensorInfo",
     "TrainingResult",
     "__version__",
+    "doctor",
     "export",
     "load",
     "train",

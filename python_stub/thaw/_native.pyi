@@ -62,6 +62,20 @@ def run_training(
     draw: Callable[[str], None] | None,
 ) -> tuple[Session, int, list[float], dict[int, float], bytes]: ...
 
+# Behind thaw.doctor.
+def diagnose(
+    graph: Graph | None,
+    fetches: str | Sequence[str],
+    targets: str | Sequence[str],
+    feeds: str | Sequence[str],
+    kernels: _Path | bytes | None,
+    log: _Path | bytes | None,
+    fix: _Path | None,
+    gpus: str,
+    strict_placement: bool,
+    /,
+) -> tuple[str, list[str]]: ...
+
 # Behind thaw.export.
 def export_graph(
     graph: Graph,

@@ -32,12 +32,8 @@ bool IsFileOfCheckpoint(const std::string& file, const std::string& checkpoint) 
 Status CheckExportTarget(const Model& model, const ExportOptions& options) {
   const std::string& out = options.out;
   THAW_REQUIRE(!out.empty(), "the path to write to is empty");
-  std::error_code error;
-  const auto is_out = [&](const std::string& input) { return fs::equivalent(out, input, error); };
-  THAW_REQUIRE(!is_out(model.file) && std::ranges::none_of(model.assets, is_out, &Asset::path) &&
-                   !IsFileOfCheckpoint(out, options.checkpoint) &&
-                   !IsFileOfCheckpoint(out, model.checkpoint),
-               "'", out, "' is one of the files that the export reads; choose another name");
+  THAW_REQUIRE(!IsFileOfModel(out, model) && !IsFileOfCheckpoint(out, options.checkpoint), "'", out,
+               "' is one of the files that the export reads; choose another name");
   return OkStatus();
 }
 
@@ -187,6 +183,13 @@ class Exporter {
 };
 
 }  // namespace
+
+bool IsFileOfModel(const std::string& path, const Model& model) {
+  std::error_code error;
+  const auto is_it = [&](const std::string& input) { return fs::equivalent(path, input, error); };
+  return is_it(model.file) || std::ranges::any_of(model.assets, is_it, &Asset::path) ||
+         IsFileOfCheckpoint(path, model.checkpoint);
+}
 
 StatusOr<ExportResult> ExportGraph(std::shared_ptr<const Model> model,
                                    std::shared_ptr<const Registry> registry,

@@ -31,6 +31,9 @@ struct ExportResult {
   std::vector<std::string> warnings;
 };
 
+// Its own file, an asset or a part of its checkpoint, under any name.
+bool IsFileOfModel(const std::string& path, const Model& model);
+
 // Never throws.
 StatusOr<ExportResult> ExportGraph(std::shared_ptr<const Model> model,
                                    std::shared_ptr<const Registry> registry,
