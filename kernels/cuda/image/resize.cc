@@ -55,6 +55,12 @@ AxisFilter FilterOf(const ResizeAxis& axis, FilterMethod method) {
   return filter;
 }
 
+ImageBlend BlendOf(FilterMethod method, bool is_gradient) {
+  if (method == nullptr || method == &ResizeAxis::Cubic) return ImageBlend::kSum;
+  return method == &ResizeAxis::Linear && !is_gradient ? ImageBlend::kInterpolate
+                                                       : ImageBlend::kSumFloatProducts;
+}
+
 // Makes output 0 from input 0. A null `method` means the nearest pixel.
 Status FilterImages(KernelContext& context, const ResizeGeometry& resize, FilterMethod method,
                     bool is_gradient) {
@@ -84,7 +90,7 @@ Status FilterImages(KernelContext& context, const ResizeGeometry& resize, Filter
                               .columns = filtered(columns, 2),
                               .channels = Divisor(output.dim(3)),
                               .gain = method == &ResizeAxis::Area ? resize.area_gain() : 1,
-                              .interpolates = method == &ResizeAxis::Linear && !is_gradient});
+                              .blend = BlendOf(method, is_gradient)});
   return OkStatus();
 }
 

@@ -23,21 +23,14 @@ THAW_DEVICE T LoadChannel(const void* data, DType dtype, int64_t i) {
 
 template <typename T>
 struct FilterChannel {
-  template <typename Read>
-  THAW_DEVICE T Blend(const FilteredAxis& axis, int64_t pixel, Read read) const {
-    T sum = 0;
+  // Calls `visit(tap, is_first)` for each tap of a pixel.
+  template <typename Visit>
+  THAW_DEVICE static void ForTaps(const FilteredAxis& axis, int64_t pixel, Visit visit) {
     const int64_t first = axis.bounds[pixel];
 #pragma unroll 1
     for (int64_t i = first, end = axis.bounds[pixel + 1]; i < end; ++i) {
-      const ImageTap tap = axis.taps[i];
-      const T value = read(tap.pixel);
-      if (!args.interpolates) {
-        sum += value * static_cast<T>(tap.weight);
-      } else {
-        sum = i == first ? value : sum + (value - sum) * static_cast<T>(tap.weight);
-      }
+      visit(axis.taps[i], i == first);
     }
-    return sum;
   }
 
   THAW_DEVICE void operator()(int64_t i) const {
@@ -45,14 +38,27 @@ struct FilterChannel {
     const int64_t channel = args.channels.Peel(image);
     const int64_t x = args.columns.output_size.Peel(image);
     const int64_t y = args.rows.output_size.Peel(image);
-    const T sum = Blend(args.rows, y, [&](int64_t row) {
-      const int64_t start = (image * args.rows.input_size + row) * args.columns.input_size;
-      return Blend(args.columns, x, [&](int64_t column) {
-        return LoadChannel<T>(args.input, args.input_type,
-                              (start + column) * args.channels.value() + channel);
+    const auto lerp = [](T a, T b, float fraction) { return a + (b - a) * static_cast<T>(fraction); };
+    T result = 0;
+    ForTaps(args.rows, y, [&](ImageTap row, bool is_top) {
+      const int64_t start = (image * args.rows.input_size + row.pixel) * args.columns.input_size;
+      T across = 0;
+      ForTaps(args.columns, x, [&](ImageTap column, bool is_left) {
+        const T value = LoadChannel<T>(args.input, args.input_type,
+                                       (start + column.pixel) * args.channels.value() + channel);
+        if (args.blend == ImageBlend::kInterpolate) {
+          across = is_left ? value : lerp(across, value, column.weight);
+        } else if (args.blend == ImageBlend::kSumFloatProducts) {
+          result += static_cast<T>(static_cast<float>(value) * row.weight * column.weight);
+        } else {
+          result += value * static_cast<T>(row.weight) * static_cast<T>(column.weight);
+        }
       });
+      if (args.blend == ImageBlend::kInterpolate) {
+        result = is_top ? across : lerp(result, across, row.weight);
+      }
     });
-    Store<T>(args.output, args.output_type, i, sum * static_cast<T>(args.gain));
+    Store<T>(args.output, args.output_type, i, result * static_cast<T>(args.gain));
   }
 
   FilterImagesArgs args;

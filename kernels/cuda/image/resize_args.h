@@ -21,6 +21,13 @@ struct FilteredAxis {
   Divisor output_size;
 };
 
+// These follow the CPU's rounding, which is TensorFlow's.
+enum class ImageBlend : uint8_t {
+  kSum,
+  kSumFloatProducts,  // Even where the result is a double.
+  kInterpolate,       // Two taps on each axis, as a + (b - a) * the second weight.
+};
+
 struct FilterImagesArgs {
   const void* input;
   DType input_type;
@@ -31,7 +38,7 @@ struct FilterImagesArgs {
   FilteredAxis columns;
   Divisor channels;
   float gain;
-  bool interpolates;  // Each pixel has two taps, blended as a + (b - a) * the second weight.
+  ImageBlend blend;
 };
 
 }  // namespace thaw::impl::gpu

@@ -35,3 +35,8 @@ def test_infinity_spreads_as_on_the_cpu(size):
 
 def test_a_bad_size_gives_the_error_of_the_cpu():
     assert_same_error_on_gpu("ResizeBilinear", images(1, 2, 2, 1), np.int32([0, 2]))
+
+
+@pytest.mark.parametrize("op", ["ResizeBilinearGrad", "ResizeBicubicGrad", "_ResizeAreaGrad"])
+def test_double_gradients_round_as_on_the_cpu(op):
+    assert_same_on_gpu(op, images(1, 11, 13, 2), np.zeros((1, 5, 7, 2)))
