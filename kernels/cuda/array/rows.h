@@ -3,22 +3,10 @@
 #ifndef THAW_KERNELS_CUDA_ARRAY_ROWS_H_
 #define THAW_KERNELS_CUDA_ARRAY_ROWS_H_
 
-#include <cstdint>
-
-#include "kernels/array/gather.h"
 #include "kernels/array/scatter.h"  // IWYU pragma: export
 #include "kernels/cuda/device/gpu.h"
 
 namespace thaw::impl::gpu {
-
-inline StatusOr<Tensor> GatherAlongAxis(Gpu& gpu, const Tensor& params, const Tensor& indices,
-                                        int64_t axis, int64_t batch_dims) {
-  return impl::GatherAlongAxis(params, indices, axis, batch_dims, gpu.pool());
-}
-inline StatusOr<Tensor> GatherAtNd(Gpu& gpu, const Tensor& params, const Tensor& indices,
-                                   BadIndices policy = BadIndices::kRefuse) {
-  return impl::GatherAtNd(params, indices, gpu.pool(), policy);
-}
 
 // The dtypes that a GPU can scatter in that mode.
 constexpr DTypeSet ScatterTypes(ScatterMode mode) {
@@ -30,11 +18,6 @@ constexpr DTypeSet ScatterTypes(ScatterMode mode) {
 inline Status ScatterRows(Gpu& /*gpu*/, Tensor& target, const Tensor& indices,
                           const Tensor& updates, ScatterMode mode) {
   return impl::ScatterRows(target, indices, updates, mode);
-}
-inline Status ScatterAtNd(Gpu& /*gpu*/, Tensor& target, const Tensor& indices,
-                          const Tensor& updates, ScatterMode mode,
-                          BadIndices policy = BadIndices::kRefuse) {
-  return impl::ScatterAtNd(target, indices, updates, mode, policy);
 }
 
 }  // namespace thaw::impl::gpu

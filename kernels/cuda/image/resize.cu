@@ -38,7 +38,9 @@ struct FilterChannel {
     const int64_t channel = args.channels.Peel(image);
     const int64_t x = args.columns.output_size.Peel(image);
     const int64_t y = args.rows.output_size.Peel(image);
-    const auto lerp = [](T a, T b, float fraction) { return a + (b - a) * static_cast<T>(fraction); };
+    const auto lerp = [](T a, T b, float fraction) {
+      return a + (b - a) * static_cast<T>(fraction);
+    };
     T result = 0;
     ForTaps(args.rows, y, [&](ImageTap row, bool is_top) {
       const int64_t start = (image * args.rows.input_size + row.pixel) * args.columns.input_size;
