@@ -1,6 +1,7 @@
 #include "kernels/cuda/kernels.h"
 
 #include "kernels/cuda/array/family.h"
+#include "kernels/cuda/ctc/family.h"
 #include "kernels/cuda/elementwise/family.h"
 #include "kernels/cuda/image/family.h"
 #include "kernels/cuda/plumbing/family.h"
@@ -8,12 +9,14 @@
 #include "kernels/cuda/random/family.h"
 #include "kernels/cuda/reduce/family.h"
 #include "kernels/cuda/rnn/family.h"
+#include "kernels/cuda/segment/family.h"
 #include "kernels/cuda/state/family.h"
 
 namespace thaw::impl::gpu {
 
 void RegisterKernels(Registry& registry) {
   RegisterArrayKernels(registry);
+  RegisterCtcKernels(registry);
   RegisterElementwiseKernels(registry);
   RegisterImageKernels(registry);
   RegisterPlumbingKernels(registry);
@@ -21,6 +24,7 @@ void RegisterKernels(Registry& registry) {
   RegisterRandomKernels(registry);
   RegisterReduceKernels(registry);
   RegisterRnnKernels(registry);
+  RegisterSegmentKernels(registry);
   RegisterStateKernels(registry);
 }
 

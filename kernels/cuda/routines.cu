@@ -1,5 +1,6 @@
 // The device code of every family.
 #include "kernels/cuda/array/family.h"
+#include "kernels/cuda/ctc/family.h"
 #include "kernels/cuda/elementwise/family.h"
 #include "kernels/cuda/image/family.h"
 #include "kernels/cuda/launch/routine_table.h"
@@ -7,18 +8,21 @@
 #include "kernels/cuda/random/family.h"
 #include "kernels/cuda/reduce/family.h"
 #include "kernels/cuda/rnn/family.h"
+#include "kernels/cuda/segment/family.h"
 #include "kernels/cuda/state/family.h"
 
 namespace thaw::impl::gpu {
 
 void AddRoutines(RoutineTable& table) {
   AddArrayRoutines(table);
+  AddCtcRoutines(table);
   AddElementwiseRoutines(table);
   AddImageRoutines(table);
   AddProductRoutines(table);
   AddRandomRoutines(table);
   AddReduceRoutines(table);
   AddRnnRoutines(table);
+  AddSegmentRoutines(table);
   AddStateRoutines(table);
 }
 

@@ -26,6 +26,9 @@ struct FoldPair {
   Fold fold = Fold::kSum;
 };
 
+// Device code cannot call a method of a global constant, but may take a copy of it.
+constexpr bool IsAmong(DTypeSet set, DType dtype) { return set.contains(dtype); }
+
 constexpr int64_t LargestInteger(DType dtype) {
   switch (dtype) {
     case DType::kBool:
@@ -54,7 +57,7 @@ constexpr T IdentityOf(Fold fold, DType dtype) {
   if (fold == Fold::kProd) return 1;
   if constexpr (std::is_integral_v<T>) {
     if (fold == Fold::kMin) return LargestInteger(dtype);
-    return kSigned.contains(dtype) ? -LargestInteger(dtype) - 1 : 0;
+    return IsAmong(kSigned, dtype) ? -LargestInteger(dtype) - 1 : 0;
   } else {
     constexpr T kInfinity = std::numeric_limits<T>::infinity();
     return fold == Fold::kMin ? kInfinity : -kInfinity;

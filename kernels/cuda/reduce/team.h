@@ -11,6 +11,12 @@ namespace thaw::impl::gpu {
 // Teams beyond the last item must still reach every Reduce and Scan.
 class Team {
  public:
+  // A row as short as a warp gets a lane for each element. A longer one gets threads that take
+  // `share` each, as far as a block has them.
+  static int SizeForRow(int64_t length, int share) {
+    return std::max(TeamSizeFor(length, 1, kWarpTeam), TeamSizeFor(length, share, kMostThreads));
+  }
+
   static Grid GridFor(int64_t items, int size) {
     if (size > kWarpSize) return {items, size};
     const int threads = static_cast<int>(
