@@ -107,7 +107,8 @@ THAW_DEVICE T CombineNumbers(CombineRowsArgs::Op op, T a, T b) {
   if (op == Op::kSub) return a - b;
   if (op == Op::kMul) return a * b;
   if (op == Op::kDiv) return a / b;
-  return b != b || (op == Op::kMin ? b < a : a < b) ? b : a;
+  const bool is_nan = b != b;  // NOLINT(misc-redundant-expression)
+  return is_nan || (op == Op::kMin ? b < a : a < b) ? b : a;
 }
 
 THAW_DEVICE int64_t CombineIntegers(CombineRowsArgs::Op op, DType dtype, int64_t a, int64_t b) {
