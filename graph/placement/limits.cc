@@ -160,6 +160,7 @@ class LimitFinder {
     const DeviceSet devices = survey_.DevicesThatRun(node);
     if (devices == 0 || (devices & limits.pins.devices) != 0) return;
     if (limits.is_shape_arithmetic || IsPlumbing(node)) return;
+    if (node.Is("Assert") && !options_.as_tensorflow) return;  // It only tests a predicate.
     Report(ProblemKind::kNoKernelAtPin, node, *limits.pins.setter, limits.pins.devices);
   }
 

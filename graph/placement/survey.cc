@@ -42,8 +42,7 @@ bool GraphSurvey::ReadsOnHost(const Node& node, int input) const {
   if (node.Is("_Branch") || node.Is("LoopCond")) return true;
   if (IsTransit(node)) return input == 1 && node.call.op->name.ends_with("Switch");
   const KernelDef* kernel = kernels_[node.id].gpu;
-  // An Assert is a predicate too.
-  if (kernel == nullptr) return node.num_outputs() == 0 && input == 0 && node.Is(kSideEffect);
+  if (kernel == nullptr) return input == 0 && node.Is("Assert");
   return !kernel->host_memory.empty() && kernel->IsOnHost(node.call.input_arg(input));
 }
 
