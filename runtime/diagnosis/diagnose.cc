@@ -78,10 +78,20 @@ void NoteUnneededErrors(const Model& model, const Registry& registry, const Targ
 }
 
 // The model gives the better account of a message, where it shows the problem too.
-void AddUnexplained(std::vector<Finding> logged, bool model_had_errors,
-                    std::vector<Finding>& findings) {
+void AddUnexplained(std::vector<Finding> logged, const Model& model, const Target& target,
+                    bool model_had_errors, std::vector<Finding>& findings) {
+  // The oldest messages list no kernels, so nothing but they can tell that the node has none.
+  const auto is_beyond_judging = [&](const NodePlace& node) {
+    return !target.SpeaksOf(node.op) &&
+           std::ranges::any_of(model.graph.nodes, [&](const NodeDef& each) {
+             return each.name == node.name && each.op == node.op;
+           });
+  };
   for (Finding& finding : logged) {
-    if (finding.cause != Cause::kRnnFailure) {
+    const bool stands =
+        finding.cause == Cause::kRnnFailure ||
+        (finding.cause == Cause::kDType && std::ranges::any_of(finding.nodes, is_beyond_judging));
+    if (!stands) {
       if (model_had_errors) continue;
       finding.is_error = false;
       finding.summary = Cat("only in the log: ", finding.summary);
@@ -110,13 +120,18 @@ StatusOr<Diagnosis> DiagnoseOrThrow(const std::shared_ptr<const Model>& model,
     return diagnosis;
   }
   diagnosis.findings = Examine(*model, *registry, target, options.request);
-  const bool had_errors = diagnosis.errors() > 0;
+
+  const int errors_in_model = diagnosis.errors();
+  AddUnexplained(ExplainLog(logged, target, *registry), *model, target, errors_in_model > 0,
+                 diagnosis.findings);
   if (!options.fix.empty()) {
+    // No rewrite answers an error that only the log shows.
+    if (diagnosis.errors() > errors_in_model) return diagnosis;
     THAW_RETURN_IF_ERROR(WriteFixedGraph(model, registry, target, options, diagnosis));
   } else if (target.is_tensorflow && !IsWholeGraph(options.request)) {
     NoteUnneededErrors(*model, *registry, target, diagnosis.findings);
   }
-  AddUnexplained(ExplainLog(logged, target, *registry), had_errors, diagnosis.findings);
+
   return diagnosis;
 }
 

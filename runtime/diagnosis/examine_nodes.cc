@@ -17,12 +17,14 @@ std::string AsSentence(const Status& status) {
 }
 
 void ExamineDefect(Examination& examination, const JudgedNode& judged, const Node& node) {
-  const Status status = CheckNode(node);
+  const Status status = node.defect.ok() ? CheckNode(node) : node.defect;
   if (status.ok()) return;
   const Target& target = examination.target();
-  if (!JudgeKernel(target, judged.op(), judged.attrs, "").fits() && !node.defect.ok() &&
-      !examination.graph().source().functions.contains(judged.op())) {
-    return;  // That has its own finding.
+  const std::string& op = judged.op();
+  if (!node.defect.ok() && !examination.graph().source().functions.contains(op)) {
+    // A missing op or kernel has its own finding.
+    if (examination.registry().FindOp(op) == nullptr || op.starts_with('_')) return;
+    if (!JudgeKernel(target, op, judged.attrs, "").fits()) return;
   }
   // What thaw cannot bind may yet suit another runtime, unless an edge is at fault.
   const bool is_error = !target.is_tensorflow || node.defect.ok() || absl::IsDataLoss(node.defect);

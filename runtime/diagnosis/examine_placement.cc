@@ -108,6 +108,9 @@ void ReportProblem(Examination& examination, const Problem& problem, bool is_err
   const JudgedNode* node = examination.graph().Find(problem.node->name());
   const JudgedNode* origin = examination.graph().Find(problem.origin->name());
   if (node == nullptr || origin == nullptr) return;
+  // thaw feeds a placeholder on the host, and never runs it.
+  const bool is_fed = problem.node->Is("Placeholder") || problem.node->Is("PlaceholderV2");
+  if (is_fed && !examination.target().is_tensorflow) return;
   const bool lacks_kernel = problem.kind == Problem::Kind::kNoKernelAtPin;
   if (lacks_kernel && node->node == nullptr) return;  // It is plumbing that inlining added.
   if (lacks_kernel && DeviceTypeOf(node->pin) == problem.device_type) {

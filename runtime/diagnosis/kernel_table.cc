@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "runtime/diagnosis/text_file.h"
 
 namespace thaw::impl {
@@ -29,13 +30,29 @@ StatusOr<std::vector<std::string>> StringsOf(const Json& list, std::string_view 
   return list.get<std::vector<std::string>>();
 }
 
-StatusOr<KernelDef> KernelFromJson(const Json& row) {
+// A misspelt op would otherwise go unjudged, where the table is partial.
+Status CheckNames(const KernelDef& kernel, const Registry& builtin) {
+  const auto fits = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '>'; };
+  for (const std::string& name : {kernel.op, kernel.device}) {
+    THAW_REQUIRE(!name.empty() && std::ranges::all_of(name, fits), "'", name,
+                 "' cannot be the name of an op or a device");
+  }
+  if (builtin.FindOp(kernel.op) != nullptr) return OkStatus();
+  for (const std::string_view op : builtin.OpNames()) {
+    THAW_REQUIRE(!absl::EqualsIgnoreCase({op.data(), op.size()}, kernel.op), "the op '", kernel.op,
+                 "' is spelt '", op, "'");
+  }
+  return OkStatus();
+}
+
+StatusOr<KernelDef> KernelFromJson(const Json& row, const Registry& builtin) {
   THAW_RETURN_IF_ERROR(CheckKeys(row, {"op", "device", "constraints", "host_memory"}));
   for (const char* key : {"op", "device"}) {
     THAW_REQUIRE(row.contains(key) && row[key].is_string(), "'", key, "' must be a string");
   }
   KernelDef kernel{.op = row["op"].get<std::string>(),
                    .device = absl::AsciiStrToUpper(row["device"].get<std::string>())};
+  THAW_RETURN_IF_ERROR(CheckNames(kernel, builtin));
   const Json constraints = row.value("constraints", Json::object());
   THAW_REQUIRE(constraints.is_object(), "'constraints' must map attributes to lists of dtypes");
   for (const auto& entry : constraints.items()) {
@@ -100,7 +117,7 @@ StatusOr<Target> ReadKernelTable(std::string_view bytes, const Registry& builtin
   bool has_gpu_kernel = false;
   int number = 0;
   for (const Json& row : table["kernels"]) {
-    StatusOr<KernelDef> kernel = KernelFromJson(row);
+    StatusOr<KernelDef> kernel = KernelFromJson(row, builtin);
     THAW_RETURN_IF_ERROR(WithContext(kernel.status(), Cat("kernel number ", ++number)));
     has_gpu_kernel |= kernel->device == kGpu;
     target.kernels.AddKernel(*std::move(kernel));

@@ -58,7 +58,8 @@ Finding ExplainBareMessage(const LoggedError& error, const Target& target) {
   finding.cause = Cause::kDType;
   finding.summary = Cat("no kernel of the target fits ", op);
   finding.why = "The log lacks the node's dtypes, or some of the registered kernels.";
-  finding.advice = "Give the whole message, or the model as well.";
+  finding.advice =
+      "Give the whole message, or judge the model with --kernels and that runtime's table.";
   return finding;
 }
 

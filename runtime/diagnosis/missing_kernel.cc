@@ -45,8 +45,9 @@ Finding ExplainMissingOps(const Target& target, const Registry& registry,
                           const std::vector<std::string>& ops) {
   const std::string names = Join(ops, ", ");
   const bool is_one = ops.size() == 1;
-  const bool thaw_has =
-      std::ranges::all_of(ops, [&](const auto& op) { return registry.FindOp(op); });
+  const bool thaw_has = !target.is_this_process && std::ranges::all_of(ops, [&](const auto& op) {
+    return registry.FindOp(op);
+  });
   const std::string in_thaw = thaw_has ? Cat(" thaw runs ", is_one ? "it." : "them.") : "";
   if (target.left_out.contains(ops[0])) {
     Finding finding{.cause = Cause::kLeftOut,
@@ -113,8 +114,14 @@ void ReportMissingKernel(Examination& examination, const JudgedNode& node, const
       JudgeKernel(examination.target(), node.op(), node.attrs, DeviceTypeOf(pin));
   if (verdict.cause != Cause::kDType && verdict.cause != Cause::kOtherDevice) return;
   Finding finding = ExplainMissingKernel(examination.target(), node.op(), verdict, pin);
-  finding.is_error = is_error;
-  if (!is_error) finding.advice = "A pin is only a hint, so the node runs where it has a kernel.";
+  if (!is_error) {
+    finding = {
+        .cause = Cause::kOtherDevice,
+        .is_error = false,
+        .summary = Cat("nodes that are pinned to the ", verdict.device, " have no kernel there"),
+        .why = "A pin is only a hint, so they run on another device.",
+        .advice = "--strict-placement gives the reason for each op."};
+  }
   if (verdict.cause == Cause::kOtherDevice && pin.empty() &&
       examination.registry().FindKernel(node.op(), kCpu, node.attrs).kernel != nullptr) {
     finding.advice += " thaw runs it on the CPU.";

@@ -7,7 +7,7 @@ import thaw
 from tests.support.control_flow import cond, functional_while, while_loop
 from tests.support.diagnosis import GPU, kernel, outline, partial, whole
 from tests.support.fixtures import FORMATS
-from tests.support.graphs import GraphBuilder, raises
+from tests.support.graphs import GraphBuilder, Output, raises
 from tests.support.models import affine, counter, write_saved_model
 from tests.support.variables import KINDS, Variable
 
@@ -57,6 +57,15 @@ def test_a_summary_is_an_error_only_where_it_is_asked_for():
     g.node("ScalarSummary", "y", name="log")
     assert outline(thaw.doctor(g.graph())) == [("note", "unknown_op", ["log"])]
     assert not thaw.doctor(g.graph(), "log:0").ok
+
+
+def test_a_broken_function_is_blamed_on_its_call():
+    g = GraphBuilder()
+    with g.function("f", [np.float32]) as f:
+        f.returns(Output("gone:y:0", "float32"))
+    g.call(f, 1.0, name="call")
+    (finding,) = thaw.doctor(g.graph()).findings
+    assert finding.nodes[0].name == "call" and "gone" in finding.why
 
 
 def test_a_cycle_is_a_finding():
@@ -135,6 +144,8 @@ def test_a_table_judges_ops_that_thaw_lacks_and_the_functions_that_they_run():
     [
         (b"{", "not JSON"),
         (b"[]", "must be an object"),
+        (b'{"kernels": [{"op": "matmul", "device": "CPU"}]}', "is spelt 'MatMul'"),
+        (b'{"kernels": [{"op": "MatMul ", "device": "CPU"}]}', "cannot be the name"),
         (b'{"name": "a"}', "needs the list 'kernels'"),
         (b'{"partal": true, "kernels": []}', "Did you mean 'partial'"),
         (b'{"kernels": [{"op": "A"}]}', "kernel number 1: 'device'"),
@@ -149,7 +160,8 @@ def test_a_bad_table_is_refused(table, words):
 def test_pins_are_hints_to_thaw_unless_placement_is_strict():
     g = GraphBuilder()
     g.op("Neg", g.const(1.0), name="a", device="/gpu:3")
-    g.op("StringLength", g.const(b"a"), name="b", device=GPU)
+    g.op("StringLength", g.placeholder("x", "string"), name="b", device=GPU)
+    g.op("Placeholder", dtype=np.float32, device=GPU)
     for strict, severity in [(False, "note"), (True, "error")]:
         report = thaw.doctor(g.graph(), gpus="sim:1", strict_placement=strict)
         assert outline(report) == [

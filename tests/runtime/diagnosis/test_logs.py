@@ -111,7 +111,8 @@ def test_a_function_runs_where_the_log_says():
     with g.function("f", [np.int32]) as f:
         f.returns(f.op("Neg", f.inputs[0], name="neg"))
     g.call(f, 1)
-    log = b"""No registered 'Neg' OpKernel for GPU devices compatible with node neg = Neg[T=DT_INT32](x)
+    log = b"""No registered 'Neg' OpKernel for GPU devices compatible with node
+        neg = Neg[T=DT_INT32](x)
         .  Registered:  device='CPU'"""
     assert outline(thaw.doctor(g.graph(), log=log)) == [("error", "other_device", ["neg"])]
 
@@ -150,6 +151,12 @@ def test_other_messages(log, cause, words):
     report = thaw.doctor(log=log.encode())
     assert [finding.cause for finding in report.findings] == [cause]
     assert words in " ".join(str(report).split())
+
+
+def test_a_message_without_kernels_stands_where_the_model_has_its_node(tmp_path):
+    log = f"{OPENING} with these attrs\n [[Node: a/sum = {NODE}](x)]]".encode()
+    report = thaw.doctor(summing(), log=log, fix=tmp_path / "fixed.pb")
+    assert outline(report) == [("error", "dtype", ["a/sum"])] and report.fixed is None
 
 
 def test_a_log_of_another_model_and_one_without_a_message():
