@@ -233,13 +233,13 @@ StatusOr<KeptVariables> FreezeGraph(GraphDef& graph, const Registry& registry,
   for (NodeDef& node : frozen.nodes) {
     const auto found = variables.find(node.name);
     if (found == variables.end() || kept.contains(found->second)) continue;
-    const StatusOr<Tensor> value = found->second->ReadToHost();
-    if (!value.ok()) {
+    if (!found->second->is_initialized()) {
       unset.push_back(Cat("'", node.name, "'"));
       continue;
     }
+    THAW_ASSIGN_OR_RETURN(const Tensor value, found->second->ReadToHost());
     node.op = "Const";
-    node.attrs = ConstAttrs(*value);
+    node.attrs = ConstAttrs(value);
   }
   if (!unset.empty()) {
     return FailedPrecondition("neither a checkpoint nor an initialiser gives a value to ",

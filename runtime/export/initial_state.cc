@@ -117,7 +117,9 @@ Status AddInitializer(GraphDef& graph, const VariablesByNode& variables, const K
     if (!seen_variables.insert(variable).second) continue;
     result.warnings.push_back(
         Cat("'", node.name, "' stays a variable, as ", kept.at(variable), " needs one"));
-    if (variable->is_initialized()) writer.AddVariable(node, *variable->ReadToHost());
+    if (!variable->is_initialized()) continue;
+    THAW_ASSIGN_OR_RETURN(const Tensor value, variable->ReadToHost());
+    writer.AddVariable(node, value);
   }
 
   const size_t in_main_graph = tables.size();

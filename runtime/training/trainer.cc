@@ -72,13 +72,13 @@ Status RestoreSavedVariables(Session& session, const Checkpoint& checkpoint) {
   return OkStatus();
 }
 
-bool HoldsFiniteFloats(const Variable& variable) {
-  const StatusOr<Tensor> value = variable.ReadToHost();
-  if (!value.ok() || !kFloats.contains(value->dtype())) return false;
+StatusOr<bool> HoldsFiniteFloats(const Variable& variable) {
+  if (!variable.is_initialized() || !kFloats.contains(variable.dtype())) return false;
+  THAW_ASSIGN_OR_RETURN(const Tensor value, variable.ReadToHost());
   const auto is_finite = [](auto number) { return std::isfinite(number); };
-  if (value->dtype() == DType::kDouble)
-    return std::ranges::all_of(value->values<double>(), is_finite);
-  const Tensor floats = Convert(*value, DType::kFloat);
+  if (value.dtype() == DType::kDouble)
+    return std::ranges::all_of(value.values<double>(), is_finite);
+  const Tensor floats = Convert(value, DType::kFloat);
   return std::ranges::all_of(floats.values<float>(), is_finite);
 }
 
@@ -105,6 +105,12 @@ StatusOr<Trainer> Trainer::Create(const Model& model, const TrainingOptions& opt
   return trainer;
 }
 
+std::unique_ptr<Session> Trainer::TakeSession() && {
+  // A value on a GPU must not outlive the session, which owns that GPU's memory.
+  for (Variables* group : {&variables_, &slots_, &finite_at_start_}) group->clear();
+  return std::move(session_);
+}
+
 Status Trainer::FindVariables() {
   const std::shared_ptr<const Model> model = graph_.model->latest();
   std::vector<const NodeDef*> nodes;
@@ -125,7 +131,8 @@ Status Trainer::Initialize() {
     THAW_RETURN_IF_ERROR(RunInitializers(*session_, step_request_));
   }
   for (const auto& [node, variable] : variables_) {
-    if (HoldsFiniteFloats(*variable)) finite_at_start_[node] = variable;
+    THAW_ASSIGN_OR_RETURN(const bool is_finite, HoldsFiniteFloats(*variable));
+    if (is_finite) finite_at_start_[node] = variable;
   }
   return OkStatus();
 }
@@ -214,7 +221,8 @@ StatusOr<double> Trainer::Evaluate(const Feeds& feeds) {
 Status Trainer::CheckFinite() const {
   for (const Variables* group : {&finite_at_start_, &slots_}) {
     for (const auto& [node, variable] : *group) {
-      THAW_REQUIRE(HoldsFiniteFloats(*variable) || !variable->is_initialized(), "by step ",
+      THAW_ASSIGN_OR_RETURN(const bool is_finite, HoldsFiniteFloats(*variable));
+      THAW_REQUIRE(is_finite || !variable->is_initialized(), "by step ",
                    steps_done_, ", '", node, "' holds NaN or infinity");
     }
   }

@@ -49,7 +49,7 @@ class Trainer {
   Status CheckFinite() const;
   Status Save(std::string_view prefix);
 
-  std::unique_ptr<Session> TakeSession() && { return std::move(session_); }
+  std::unique_ptr<Session> TakeSession() &&;
 
  private:
   using Variables = std::map<std::string, std::shared_ptr<Variable>>;  // By node.
