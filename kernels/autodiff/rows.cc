@@ -1,4 +1,6 @@
 // Gradients that are zero but for some rows, such as an embedding table's.
+#include "kernels/autodiff/rows.h"
+
 #include <unordered_map>
 
 #include "core/op.h"
@@ -22,64 +24,43 @@ Status MakeRows(KernelContext& context) {
   Shape shape = values.shape().Slice(indices.rank());
   shape.Insert(0, indices.size());
   NewSparseGradient(context.SetOutput(0, {}))
-      .rows.push_back({Convert(indices, DType::kInt64).Retained().Reshaped({indices.size()}),
+      .rows.push_back({indices.Retained().Reshaped({indices.size()}),
                        values.Retained().Reshaped(std::move(shape))});
   return OkStatus();
 }
 
-// The chunks of input 0, checked against the shape that input 1 spells.
-struct CheckedRows {
-  std::span<const SparseGradient::Chunk> chunks;
-  Shape shape;
-};
-
-StatusOr<CheckedRows> InputRows(KernelContext& context, DType dtype) {
-  THAW_ASSIGN_OR_RETURN(const SparseGradient* gradient, SparseGradientOf(context.input(0)));
-  THAW_REQUIRE(gradient->items.empty(), "expected rows, but got ", gradient->Describe());
-  THAW_ASSIGN_OR_RETURN(Shape shape, ShapeFromTensor(context.input(1), "shape"));
-  for (const auto& [indices, values] : gradient->rows) {
-    THAW_REQUIRE(WidenHalves(values.dtype()) == dtype && shape.rank() >= 1 &&
-                     values.shape().Slice(1) == shape.Slice(1),
-                 values, " are not rows of ", dtype, shape);
-    THAW_RETURN_IF_ERROR(CheckIndexRange(Indices(indices), shape[0], "indices", indices.shape()));
-  }
-  return CheckedRows{gradient->rows, std::move(shape)};
+StatusOr<Indices> CheckedIndices(const SparseGradient::Chunk& chunk, int64_t limit) {
+  Indices indices(chunk.indices.OnHost());
+  THAW_RETURN_IF_ERROR(CheckIndexRange(indices, limit, "indices", chunk.indices.shape()));
+  return indices;
 }
 
 Status AddRowsAt(const Tensor& values, std::span<const int64_t> targets, Tensor& result,
                  ThreadPool& pool) {
   return FoldRows({.row_size = result.shape().Product(1, result.rank()), .targets = targets},
-                  Convert(values, result.dtype()), result, pool);
+                  Convert(values.OnHost(), result.dtype()), result, pool);
 }
 
 Status DenseRows(KernelContext& context) {
-  THAW_ASSIGN_OR_RETURN(const CheckedRows rows, InputRows(context, context.output_type(0)));
+  THAW_ASSIGN_OR_RETURN(const GradientRows rows, InputRows(context, context.output_type(0)));
   Tensor& dense = context.Allocate(0, rows.shape);
   ZeroElements(dense, 0, dense.size());
-  for (const auto& [indices, values] : rows.chunks) {
-    THAW_RETURN_IF_ERROR(AddRowsAt(values, indices.values<int64_t>(), dense, context.pool()));
+  for (const SparseGradient::Chunk& chunk : rows.chunks) {
+    THAW_ASSIGN_OR_RETURN(const Indices indices, CheckedIndices(chunk, rows.shape[0]));
+    THAW_RETURN_IF_ERROR(
+        AddRowsAt(chunk.values, {indices.begin(), indices.end()}, dense, context.pool()));
   }
   return OkStatus();
 }
 
-// Rows come out in the order in which they first appear.
 Status UniqueRows(KernelContext& context) {
-  THAW_ASSIGN_OR_RETURN(CheckedRows rows, InputRows(context, context.output_type(1)));
-  THAW_REQUIRE(rows.shape.rank() >= 1, "a scalar has no rows");
-  std::vector<int64_t> targets;
-  for (const auto& chunk : rows.chunks) {
-    const auto indices = chunk.indices.values<int64_t>();
-    targets.insert(targets.end(), indices.begin(), indices.end());
-  }
-  std::unordered_map<int64_t, int64_t> places(targets.size());
-  for (int64_t& target : targets) target = places.try_emplace(target, places.size()).first->second;
-
-  rows.shape[0] = std::ssize(places);
-  auto* unique = context.Allocate(0, {rows.shape[0]}).data<int64_t>();
-  for (const auto& [index, place] : places) unique[place] = index;
+  THAW_ASSIGN_OR_RETURN(GradientRows rows, InputRows(context, context.output_type(1)));
+  THAW_RETURN_IF_ERROR(CheckHasRows(rows));
+  THAW_ASSIGN_OR_RETURN(DistinctRows distinct, FindDistinctRows(rows.chunks, rows.shape[0]));
+  rows.shape[0] = context.SetOutput(0, std::move(distinct.indices)).size();
   Tensor& sums = context.Allocate(1, rows.shape);
   ZeroElements(sums, 0, sums.size());
-  std::span<const int64_t> rest = targets;
+  std::span<const int64_t> rest = distinct.places;
   for (const auto& [indices, values] : rows.chunks) {
     THAW_RETURN_IF_ERROR(AddRowsAt(values, rest.first(indices.size()), sums, context.pool()));
     rest = rest.subspan(indices.size());
@@ -114,11 +95,11 @@ Status RowsGrad(KernelContext& context) {
   const DType dtype = context.output_type(0);
   const auto dense = gradient->items.find(0);
   if (dense == gradient->items.end()) {
-    context.SetOutput(0, Tensor::Zeros(dtype, shape));
+    context.SetOutput(0, Tensor::Zeros(dtype, shape, context.device().allocator()));
     return OkStatus();
   }
-  THAW_ASSIGN_OR_RETURN(Tensor rows,
-                        GatherAlongAxis(dense->second, context.input(1), 0, 0, context.pool()));
+  THAW_ASSIGN_OR_RETURN(Tensor rows, GatherAlongAxis(dense->second.On(context.device().memory()),
+                                                     context.input(1), 0, 0, context.pool()));
   THAW_REQUIRE(rows.dtype() == dtype && rows.shape() == shape, "the rows are ", rows, ", not ",
                dtype, shape);
   context.SetOutput(0, std::move(rows));
@@ -126,6 +107,37 @@ Status RowsGrad(KernelContext& context) {
 }
 
 }  // namespace
+
+StatusOr<GradientRows> InputRows(KernelContext& context, DType dtype) {
+  THAW_ASSIGN_OR_RETURN(const SparseGradient* gradient, SparseGradientOf(context.input(0)));
+  THAW_REQUIRE(gradient->items.empty(), "expected rows, but got ", gradient->Describe());
+  THAW_ASSIGN_OR_RETURN(Shape shape, ShapeFromTensor(context.input(1), "shape"));
+  for (const auto& [indices, values] : gradient->rows) {
+    THAW_REQUIRE(WidenHalves(values.dtype()) == dtype && shape.rank() >= 1 &&
+                     values.shape().Slice(1) == shape.Slice(1),
+                 values, " are not rows of ", dtype, shape);
+  }
+  return GradientRows{gradient->rows, std::move(shape)};
+}
+
+Status CheckHasRows(const GradientRows& rows) {
+  THAW_REQUIRE(rows.shape.rank() >= 1, "a scalar has no rows");
+  return OkStatus();
+}
+
+StatusOr<DistinctRows> FindDistinctRows(std::span<const SparseGradient::Chunk> chunks,
+                                        int64_t limit) {
+  std::vector<int64_t> places;
+  for (const SparseGradient::Chunk& chunk : chunks) {
+    THAW_ASSIGN_OR_RETURN(const Indices indices, CheckedIndices(chunk, limit));
+    places.insert(places.end(), indices.begin(), indices.end());
+  }
+  std::unordered_map<int64_t, int64_t> seen(places.size());
+  for (int64_t& place : places) place = seen.try_emplace(place, seen.size()).first->second;
+  Tensor indices(DType::kInt64, {std::ssize(seen)});
+  for (const auto& [index, place] : seen) indices.data<int64_t>()[place] = index;
+  return DistinctRows{std::move(indices), std::move(places)};
+}
 
 void RegisterRowGradients(Registry& registry) {
   registry.Op("_Rows(indices: Tindices, values: T) -> (rows: variant)")

@@ -11,10 +11,10 @@ namespace {
 
 Status AddDense(Tensor& sum, Tensor term, ThreadPool& pool) {
   if (!sum.is_exclusive()) std::swap(sum, term);
+  THAW_RETURN_IF_ERROR(RequireSameShape(sum, term));
   if (sum.dtype() != DType::kFloat || sum.device() != nullptr || term.device() != nullptr) {
     return NestedAdd(sum, term);
   }
-  THAW_RETURN_IF_ERROR(RequireSameShape(sum, term));
   static const TypedLoop<BinaryLoop> kAdd = Addition().For(DType::kFloat);
   if (sum.is_exclusive()) {
     ApplyLoop(kAdd, sum, term, sum, pool);

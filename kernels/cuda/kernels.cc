@@ -1,6 +1,7 @@
 #include "kernels/cuda/kernels.h"
 
 #include "kernels/cuda/array/family.h"
+#include "kernels/cuda/containers/family.h"
 #include "kernels/cuda/ctc/family.h"
 #include "kernels/cuda/elementwise/family.h"
 #include "kernels/cuda/image/family.h"
@@ -16,6 +17,7 @@ namespace thaw::impl::gpu {
 
 void RegisterKernels(Registry& registry) {
   RegisterArrayKernels(registry);
+  RegisterContainerKernels(registry);
   RegisterCtcKernels(registry);
   RegisterElementwiseKernels(registry);
   RegisterImageKernels(registry);

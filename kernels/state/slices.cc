@@ -4,6 +4,7 @@
 #include "kernels/array/scatter.h"
 #include "kernels/array/strided_slice.h"
 #include "kernels/state/ops.h"
+#include "kernels/state/scatter_kinds.h"
 #include "kernels/state/variable_access.h"
 
 namespace thaw::impl {
@@ -80,23 +81,6 @@ Status AssignToVariableSlice(KernelContext& context) {
       AssignSlice(*target, slice, Unaliased(context.input(4), *target), context.pool()));
   return PassReferenceOn(context);
 }
-
-struct ScatterKind {
-  std::string_view name;
-  ScatterMode mode;
-  std::string_view types;
-  bool has_nd_ops;
-};
-
-constexpr ScatterKind kScatterKinds[] = {
-    {"Update", ScatterMode::kUpdate, "type", true},
-    {"Add", ScatterMode::kAdd, "{numbers, quantized}", true},
-    {"Sub", ScatterMode::kSub, "{numbers, quantized}", true},
-    {"Mul", ScatterMode::kMul, "{numbers, quantized}", false},
-    {"Div", ScatterMode::kDiv, "{numbers, quantized}", false},
-    {"Min", ScatterMode::kMin, "{reals, quantized}", true},
-    {"Max", ScatterMode::kMax, "{reals, quantized}", true},
-};
 
 void RegisterScatterKind(Registry& registry, const ScatterKind& kind) {
   const auto add = [&](std::string_view family, std::string_view arguments, std::string_view attrs,

@@ -52,6 +52,26 @@ Status VariableHandleShape(ShapeContext& context) {
   return OkStatus();
 }
 
+// A new variable each time that it runs. TensorFlow leaves the elements undefined.
+Status TemporaryVariable(KernelContext& context) {
+  const OpCall& call = context.call();
+  const PartialShape& shape = call.attrs.GetShape("shape");
+  THAW_REQUIRE(shape.is_complete(), "a temporary variable cannot have the shape ", shape);
+  const DType dtype = call.attrs.Type("dtype");
+  auto variable = std::make_shared<Variable>(Variable::Kind::kReference, call.name, dtype, shape);
+  THAW_RETURN_IF_ERROR(
+      variable->Assign(Tensor::Zeros(dtype, shape.dims(), context.device().allocator())));
+  context.SetOutput(0, Tensor::Handle(DType::kRef, std::move(variable)));
+  return OkStatus();
+}
+
+// The variable goes with its last handle, so this only has to keep later updates from the result.
+Status DestroyTemporaryVariable(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(const Tensor value, VariableValue(context, 0, context.output_type(0)));
+  context.SetOutput(0, value.Clone());
+  return OkStatus();
+}
+
 Status ReadVariable(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const Variable* variable,
                         InputVariable(context, 0, context.output_type(0)));
@@ -114,6 +134,16 @@ void RegisterVariableOps(Registry& registry) {
       .Attrs("debug_name: string = ''; allowed_devices: list(string) = []")
       .Shape(VariableHandleShape)
       .Kernel<VariableHandle>(Variable::Kind::kResource);
+  registry.Op("TemporaryVariable() -> (ref: ref dtype)")
+      .Attrs("shape: shape; dtype: type; var_name: string = ''")
+      .Traits(kStateful)
+      .Shape(VariableHandleShape)
+      .Kernel(TemporaryVariable);
+  registry.Op("DestroyTemporaryVariable(ref: ref T) -> (value: T)")
+      .Attrs("T: type; var_name: string")
+      .Traits(kReadsState)
+      .Shape(SameAsInput<0>)
+      .Kernel(DestroyTemporaryVariable);
   registry.Op("ReadVariableOp(resource: resource) -> (value: dtype)")
       .Attrs("dtype: type")
       .Traits(kReadsVariable)

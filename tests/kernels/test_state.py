@@ -177,3 +177,16 @@ def test_count_up_to(kind):
     assert [session.run(count) for _ in range(2)] == [3, 4]
     with raises("OUT_OF_RANGE", "limit of 5"):
         session.run(count)
+
+
+def test_a_temporary_variable_is_new_on_each_run():
+    g = GraphBuilder()
+    x = g.placeholder("x", np.float32)
+    ref = g.op("TemporaryVariable", dtype=np.float32, shape=[2], var_name="sum")
+    added = [g.op("AssignAdd", ref, x) for _ in range(3)]
+    total = g.op("DestroyTemporaryVariable", ref, var_name="sum", control=added)
+    session = g.session()
+    assert [session.run(total, {x: [1, i]}).tolist() for i in (1, 2)] == [[3, 3], [3, 6]]
+    with raises("INVALID_ARGUMENT", "cannot have the shape"):
+        unknown = g.op("TemporaryVariable", dtype=np.float32, shape=None)
+        g.session().run(unknown)

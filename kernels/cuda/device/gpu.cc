@@ -4,7 +4,7 @@
 #include <typeindex>
 #include <utility>
 
-#include "kernels/cuda/array/array_gpu.h"
+#include "kernels/cuda/containers/container_gpu.h"
 #include "kernels/cuda/device/deferred_checks.h"
 #include "kernels/cuda/device/pool.h"
 #include "kernels/cuda/device/recorder.h"
@@ -13,7 +13,7 @@
 namespace thaw::impl::gpu {
 namespace {
 
-class DrivenGpu final : public ArrayGpu {
+class DrivenGpu final : public ContainerGpu {
  public:
   DrivenGpu(std::unique_ptr<Driver> driver, int index, size_t memory_cap, ThreadPool& host_pool)
       : driver_(std::move(driver)),

@@ -5,11 +5,17 @@
 
 namespace thaw::impl::gpu {
 
+void RegisterOptimizerKernels(Registry& registry);
 void RegisterVariableKernels(Registry& registry);
 
-inline void RegisterStateKernels(Registry& registry) { RegisterVariableKernels(registry); }
+inline void RegisterStateKernels(Registry& registry) {
+  RegisterOptimizerKernels(registry);
+  RegisterVariableKernels(registry);
+}
 
-inline void AddStateRoutines(RoutineTable& /*table*/) {}
+void AddOptimizerRoutines(RoutineTable& table);
+
+inline void AddStateRoutines(RoutineTable& table) { AddOptimizerRoutines(table); }
 
 }  // namespace thaw::impl::gpu
 

@@ -18,6 +18,11 @@ def _old_variable(g):
     return [g.op("Assign", g.op("Variable", dtype=g.types["T"], shape=[3]), g.numbers(ROW))]
 
 
+def _temporary_variable(g):
+    ref = g.op("TemporaryVariable", dtype=g.types["T"], shape=[3], var_name="t")
+    return [g.op("DestroyTemporaryVariable", g.op("Assign", ref, g.numbers(ROW)), var_name="t")]
+
+
 def _shape_of_variable(g):
     handle = g.op("VarHandleOp", dtype="float32", shape=[2])
     assigned = g.op("AssignVariableOp", handle, [1.0, 2.0])
@@ -34,6 +39,7 @@ VARIABLES = [
     _assignment("Assign", "VariableV2"),
     _assignment("AssignVariableOp", "VarHandleOp"),
     Sample(["Variable"], {"T": ANY}, _old_variable),
+    Sample(["TemporaryVariable", "DestroyTemporaryVariable"], {"T": ANY}, _temporary_variable),
     Sample(["VariableShape"], type_attrs("VariableShape"), _shape_of_variable),
     *calls("ReadVariableOp IsVariableInitialized RefIdentity", Var(ROW)),
     *calls("AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp", Var(ROW), [1, 2, 3]),
