@@ -16,7 +16,7 @@ void RegisterPlumbingKernels(Registry& registry) {
   for (const char* op : {"Squeeze", "EnsureShape", "Bitcast", "DeepCopy", "_IndexVectors"})
     GpuOp(registry, op).SameAsCpu();
   for (const char* op : {"Shape", "ShapeN", "Size", "Rank"}) {
-    GpuOp(registry, op).OnHost("output").SameAsCpu();
+    GpuOp(registry, op).Only("T", kPassable).OnHost("output").SameAsCpu();
   }
   GpuOp(registry, "BroadcastArgs").OnHost("s0 s1 r0").SameAsCpu();
   GpuOp(registry, "BroadcastGradientArgs").OnHost("s0 s1 r0 r1").SameAsCpu();
