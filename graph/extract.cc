@@ -3,7 +3,6 @@
 #include <set>
 #include <utility>
 
-#include "graph/inline.h"
 #include "graph/scope.h"
 
 namespace thaw::impl {
@@ -103,10 +102,10 @@ class Extractor {
 }  // namespace
 
 StatusOr<Graph> Extract(const GraphDef& source, const NodeIndex& index, const Registry& registry,
-                        const Request& request) {
+                        const Request& request, const CallReview& review) {
   Graph graph(registry);
   THAW_RETURN_IF_ERROR(Extractor(graph, source, index).Extract(request));
-  THAW_RETURN_IF_ERROR(InlineFunctions(graph, source));
+  THAW_RETURN_IF_ERROR(InlineFunctions(graph, source, review));
   THAW_RETURN_IF_ERROR(graph.Tidy());
   return graph;
 }

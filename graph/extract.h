@@ -3,6 +3,7 @@
 #define THAW_GRAPH_EXTRACT_H_
 
 #include "graph/graph.h"
+#include "graph/inline.h"
 #include "graph/model.h"
 #include "graph/node_index.h"
 #include "graph/request.h"
@@ -13,7 +14,7 @@ namespace thaw::impl {
 // and nothing has been checked: see graph/check.h. `index` is of `source.nodes`.
 // A fetch named "NODE:ref" gives the handle of a reference variable, not its value.
 StatusOr<Graph> Extract(const GraphDef& source, const NodeIndex& index, const Registry& registry,
-                        const Request& request);
+                        const Request& request, const CallReview& review = {});
 
 }  // namespace thaw::impl
 

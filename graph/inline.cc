@@ -31,9 +31,14 @@ class Inliner {
   Inliner(Graph& graph, const GraphDef& definitions)
       : graph_(graph), definitions_(definitions), library_(definitions, graph.registry()) {}
 
-  Status InlineAll() {
+  Status InlineAll(const CallReview& review) {
+    size_t reviewed = 0;
     for (size_t i = 0; i < graph_.nodes().size();
          ++i) {  // NOLINT(modernize-loop-convert): it grows.
+      if (review && i == reviewed) {
+        reviewed = graph_.nodes().size();
+        review(graph_, std::span(graph_.nodes()).subspan(i));
+      }
       Node& node = *graph_.nodes()[i];
       const Expander expand = ExpanderFor(node);
       if (expand == nullptr) continue;
@@ -331,8 +336,8 @@ class Inliner {
 
 }  // namespace
 
-Status InlineFunctions(Graph& graph, const GraphDef& library) {
-  return Inliner(graph, library).InlineAll();
+Status InlineFunctions(Graph& graph, const GraphDef& library, const CallReview& review) {
+  return Inliner(graph, library).InlineAll(review);
 }
 
 }  // namespace thaw::impl

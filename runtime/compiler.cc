@@ -7,6 +7,7 @@
 #include "graph/check.h"
 #include "graph/copies.h"
 #include "graph/extract.h"
+#include "graph/gpu_twins.h"
 #include "graph/passes/optimize.h"
 #include "graph/passes/structure.h"
 #include "graph/placer.h"
@@ -67,9 +68,26 @@ std::shared_ptr<const Compiler::Source> Compiler::LatestSource() const {
 
 StatusOr<Compiled> Compiler::Compile(const Request& request,
                                      const std::set<const Variable*>& changing) const {
+  if (devices_.size() == 1) return CompileWith({}, request, changing);
+  const GraphDef& library = model_.first().graph;
+  const auto compare = [&](const TwinPair& pair) {
+    return twin_trials_.Compare(library, pair, devices_.back()->pool().size());
+  };
+  bool has_twins = false;
+  const auto call_twins = [&](Graph& graph, std::span<Node* const> nodes) {
+    has_twins = CallGpuTwins(graph, library, nodes, compare) || has_twins;
+  };
+  StatusOr<Compiled> compiled = CompileWith(call_twins, request, changing);
+  // A standard function can do more than its twin, such as give a second derivative.
+  if (!compiled.ok() && has_twins) return CompileWith({}, request, changing);
+  return compiled;
+}
+
+StatusOr<Compiled> Compiler::CompileWith(const CallReview& review, const Request& request,
+                                         const std::set<const Variable*>& changing) const {
   const std::shared_ptr<const Source> source = LatestSource();
   THAW_ASSIGN_OR_RETURN(Graph graph,
-                        Extract(source->model->graph, source->index, registry_, request));
+                        Extract(source->model->graph, source->index, registry_, request, review));
   THAW_RETURN_IF_ERROR(CheckRunnable(graph));
   // A pin that cannot be met is an error even where optimising would remove its node.
   if (options_.strict_placement)

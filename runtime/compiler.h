@@ -7,11 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "graph/inline.h"
 #include "graph/node_index.h"
 #include "graph/request.h"
 #include "graph/shared_model.h"
 #include "runtime/placed_node.h"
 #include "runtime/plan.h"
+#include "runtime/twin_trials.h"
 
 namespace thaw::impl {
 
@@ -51,6 +53,8 @@ class Compiler {
   };
 
   std::shared_ptr<const Source> LatestSource() const;
+  StatusOr<Compiled> CompileWith(const CallReview& review, const Request& request,
+                                 const std::set<const Variable*>& changing) const;
 
   const SharedModel& model_;
   mutable std::mutex mutex_;
@@ -60,6 +64,7 @@ class Compiler {
   std::vector<DeviceName> device_names_;
   SessionState& state_;
   Options options_;
+  mutable TwinTrials twin_trials_{registry_};
 };
 
 }  // namespace thaw::impl

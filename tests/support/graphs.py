@@ -174,6 +174,7 @@ class FunctionBuilder(_Nodes):
         self.name = name
         self.inputs = tuple(Output(key, dtype_name(dtype)) for key, dtype in named.items())
         self.results = ()
+        self.attrs = {}
         self._control_results = ()
 
     def __enter__(self):
@@ -202,7 +203,14 @@ class FunctionBuilder(_Nodes):
         for node in map(quote, self._control_results):
             signature.append(f"control_output: {node}")
             body.append(f"control_ret {{ key: {node} value: {node} }}")
-        return "\n".join([f"function {{ signature {{ {' '.join(signature)} }}", *body, "}"])
+        return "\n".join(
+            [
+                f"function {{ signature {{ {' '.join(signature)} }}",
+                *body,
+                attrs_text(self.attrs),
+                "}",
+            ]
+        )
 
 
 class GraphBuilder(_Nodes):
