@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/cudnn_rnn/costs.h"
 #include "kernels/cudnn_rnn/gates.h"
 #include "kernels/cudnn_rnn/ops.h"
 #include "kernels/cudnn_rnn/reserve.h"
@@ -176,34 +177,21 @@ class RnnBackward final : public Kernel {
   Status Run(KernelContext& context) const override {
     THAW_ASSIGN_OR_RETURN(const RnnCall call,
                           RnnCall::Of(context, options_, first_ > RnnCall::kLengths));
-    THAW_RETURN_IF_ERROR(CheckResults(context, call));
-    const RnnStates d_states = call.ReadStates(context, first_ + kDOutputH);
+    THAW_RETURN_IF_ERROR(call.CheckResults(context, first_));
+    THAW_RETURN_IF_ERROR(CheckReserve(call, context.input(first_ + RnnSetup::kReserve)));
+    const RnnStates d_states = call.ReadStates(context, first_ + RnnSetup::kDOutputH);
     Tensor& d_params = context.Allocate(3, call.params.shape());
     return Dispatch<kWideFloats>(call.dtype(), [&]<typename T>() {
-      const Tensor d_input = BackThroughLayers<T>(call, context.input(first_ + kReserve),
-                                                  call.batch.Pack(context.input(first_ + kDOutput)),
-                                                  d_states, d_params, context.pool());
+      const Tensor d_input =
+          BackThroughLayers<T>(call, context.input(first_ + RnnSetup::kReserve),
+                               call.batch.Pack(context.input(first_ + RnnSetup::kDOutput)),
+                               d_states, d_params, context.pool());
       context.SetOutput(0, call.batch.Unpack(d_input));
       call.WriteStates(d_states, context);
     });
   }
 
  private:
-  // The inputs that follow those of the forward op.
-  enum Result { kOutput, kOutputH, kOutputC, kDOutput, kDOutputH, kDOutputC, kReserve };
-
-  Status CheckResults(const KernelContext& context, const RnnCall& call) const {
-    const auto require = [&](Result result, Result gradient, const Shape& shape) {
-      return RequireInputShapes(context, {first_ + result, first_ + gradient}, shape);
-    };
-    THAW_RETURN_IF_ERROR(require(kOutput, kDOutput, call.batch.PaddedShape(call.output_width())));
-    THAW_RETURN_IF_ERROR(require(kOutputH, kDOutputH, context.input(RnnCall::kInputH).shape()));
-    if (call.has_c()) {
-      THAW_RETURN_IF_ERROR(require(kOutputC, kDOutputC, context.input(RnnCall::kInputC).shape()));
-    }
-    return CheckReserve(call, context.input(first_ + kReserve));
-  }
-
   RnnOptions options_;
   int first_ = 0;
 };
@@ -225,7 +213,12 @@ OpBuilder DeclareRnnBackward(Registry& registry, std::string_view version) {
           version.empty() ? "" : ", host_reserved: int8",
           ") -> (input_backprop: T, input_h_backprop: T, input_c_backprop: T, params_backprop: "
           "T)"));
-  op.Shape(RnnBackwardShapes).Kernel<RnnBackward>().ComputeAs("T", WidenHalves);
+  op.Shape(RnnBackwardShapes)
+      .Flops(RnnBackwardFlops)
+      .PrivateInput("reserve_space")
+      .Hides(RnnBackwardHiddenBytes)
+      .Kernel<RnnBackward>()
+      .ComputeAs("T", WidenHalves);
   return op;
 }
 

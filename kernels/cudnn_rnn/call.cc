@@ -14,10 +14,8 @@ constexpr int64_t kMostCachedWeights = 256 << 10;
 constexpr int64_t kLeastGroupSize = 6;
 
 // No attribute gives the sizes of the network, so they follow from the shapes of the inputs.
-StatusOr<RnnLayout> LayoutFromShapes(const KernelContext& context, const RnnOptions& options) {
-  const Shape& input = context.input(RnnCall::kInput).shape();
-  const Shape& h = context.input(RnnCall::kInputH).shape();
-  const Shape& c = context.input(RnnCall::kInputC).shape();
+StatusOr<RnnLayout> LayoutFromShapes(const Shape& input, const Shape& h, const Shape& c,
+                                     const RnnOptions& options) {
   const int batch_axis = options.is_time_major ? 1 : 0;
   THAW_REQUIRE(input.rank() == 3 && h.rank() == 3 && h[batch_axis] == input[batch_axis],
                options.is_time_major
@@ -28,34 +26,57 @@ StatusOr<RnnLayout> LayoutFromShapes(const KernelContext& context, const RnnOpti
   THAW_REQUIRE(cells % options.directions == 0, "'input_h' must have two states for each ",
                "bidirectional layer, but has ", cells);
   const int64_t units = options.projection > 0 && c.rank() == 3 ? c[2] : h[2];
-  THAW_ASSIGN_OR_RETURN(const RnnLayout layout,
-                        options.Layout(cells / options.directions, units, input[2]));
-  THAW_RETURN_IF_ERROR(
-      RequireInputShapes(context, {RnnCall::kInputH}, {h[0], h[1], layout.hidden()}));
-  if (layout.mode == RnnMode::kLstm) {
-    THAW_RETURN_IF_ERROR(RequireInputShapes(context, {RnnCall::kInputC}, {h[0], h[1], units}));
-  }
-  return layout;
+  return options.Layout(cells / options.directions, units, input[2]);
+}
+
+StatusOr<RnnSetup> SetupFor(const RnnLayout& layout, const RnnOptions& options, const Shape& input,
+                            const Tensor* lengths) {
+  THAW_ASSIGN_OR_RETURN(PackedBatch batch, PackedBatch::Of(input, options.is_time_major, lengths));
+  return RnnSetup{.layout = layout,
+                  .batch = std::move(batch),
+                  .is_training = options.is_training,
+                  .dropout = options.is_training && layout.layers > 1 ? options.dropout : 0};
 }
 
 }  // namespace
 
-StatusOr<RnnCall> RnnCall::Of(const KernelContext& context, const RnnOptions& options,
-                              bool has_lengths) {
+StatusOr<RnnSetup> RnnSetup::Of(const KernelContext& context, const RnnOptions& options,
+                                bool has_lengths) {
   THAW_REQUIRE(options.dropout >= 0 && options.dropout <= 1, "dropout must be from 0 to 1, not ",
                options.dropout);
-  THAW_ASSIGN_OR_RETURN(const RnnLayout layout, LayoutFromShapes(context, options));
+  const Shape& input = context.input(kInput).shape();
+  const Shape& h = context.input(kInputH).shape();
+  THAW_ASSIGN_OR_RETURN(const RnnLayout layout,
+                        LayoutFromShapes(input, h, context.input(kInputC).shape(), options));
+  THAW_RETURN_IF_ERROR(RequireInputShapes(context, {kInputH}, {h[0], h[1], layout.hidden()}));
+  if (layout.mode == RnnMode::kLstm) {
+    THAW_RETURN_IF_ERROR(RequireInputShapes(context, {kInputC}, {h[0], h[1], layout.units}));
+  }
   THAW_RETURN_IF_ERROR(RequireBufferFits(context.input(kParams), layout));
-  THAW_ASSIGN_OR_RETURN(PackedBatch batch,
-                        PackedBatch::Of(context.input(kInput).shape(), options.is_time_major,
-                                        has_lengths ? &context.input(kLengths) : nullptr));
-  Tensor input = batch.Pack(context.input(kInput));
-  return RnnCall{.layout = layout,
-                 .batch = std::move(batch),
-                 .is_training = options.is_training,
-                 .dropout = options.is_training && layout.layers > 1 ? options.dropout : 0,
-                 .input = std::move(input),
-                 .params = context.input(kParams)};
+  return SetupFor(layout, options, input, has_lengths ? &context.input(kLengths) : nullptr);
+}
+
+StatusOr<RnnSetup> RnnSetup::Forecast(const OpCall& call, std::span<const Shape> inputs) {
+  const RnnOptions options = RnnOptions::Of(call.attrs);
+  THAW_ASSIGN_OR_RETURN(const RnnLayout layout, LayoutFromShapes(inputs[kInput], inputs[kInputH],
+                                                                 inputs[kInputC], options));
+  return SetupFor(layout, options, inputs[kInput], nullptr);
+}
+
+Status RnnSetup::CheckResults(const KernelContext& context, int first) const {
+  const auto require = [&](Result result, Result gradient, const Shape& shape) {
+    return RequireInputShapes(context, {first + result, first + gradient}, shape);
+  };
+  THAW_RETURN_IF_ERROR(require(kOutput, kDOutput, batch.PaddedShape(output_width())));
+  THAW_RETURN_IF_ERROR(require(kOutputH, kDOutputH, context.input(kInputH).shape()));
+  return has_c() ? require(kOutputC, kDOutputC, context.input(kInputC).shape()) : OkStatus();
+}
+
+StatusOr<RnnCall> RnnCall::Of(const KernelContext& context, const RnnOptions& options,
+                              bool has_lengths) {
+  THAW_ASSIGN_OR_RETURN(RnnSetup setup, RnnSetup::Of(context, options, has_lengths));
+  Tensor input = setup.batch.Pack(context.input(kInput));
+  return RnnCall{std::move(setup), std::move(input), context.input(kParams)};
 }
 
 RnnStates RnnCall::ReadStates(const KernelContext& context, int h) const {

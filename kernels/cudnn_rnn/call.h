@@ -3,6 +3,7 @@
 #define THAW_KERNELS_CUDNN_RNN_CALL_H_
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
@@ -30,17 +31,36 @@ struct RnnStep {
   int64_t count = 0;
 };
 
-// One run's checked inputs.
-struct RnnCall {
+// One run's checked sizes, for any device.
+struct RnnSetup {
   enum Input { kInput, kInputH, kInputC, kParams, kLengths };
+  // The inputs of a backward op that follow those.
+  enum Result { kOutput, kOutputH, kOutputC, kDOutput, kDOutputH, kDOutputC, kReserve };
 
+  static StatusOr<RnnSetup> Of(const KernelContext& context, const RnnOptions& options,
+                               bool has_lengths);
+  // As if every sequence had all the steps.
+  static StatusOr<RnnSetup> Forecast(const OpCall& call, std::span<const Shape> inputs);
+
+  // All but the reserve space. They start at input `first`.
+  Status CheckResults(const KernelContext& context, int first) const;
+
+  bool has_c() const { return layout.mode == RnnMode::kLstm; }
+  int64_t gate_width() const { return layout.gates() * layout.units; }
+  int64_t output_width() const { return layout.directions * layout.hidden(); }
+
+  RnnLayout layout;
+  PackedBatch batch;
+  bool is_training = false;
+  float dropout = 0;  // Zero where it has no effect.
+};
+
+// One run on the CPU.
+struct RnnCall : RnnSetup {
   static StatusOr<RnnCall> Of(const KernelContext& context, const RnnOptions& options,
                               bool has_lengths);
 
   DType dtype() const { return params.dtype(); }
-  bool has_c() const { return layout.mode == RnnMode::kLstm; }
-  int64_t gate_width() const { return layout.gates() * layout.units; }
-  int64_t output_width() const { return layout.directions * layout.hidden(); }
   // A matrix with a row for each real step.
   Tensor NewRows(int64_t width) const { return {dtype(), {batch.rows(), width}}; }
 
@@ -54,11 +74,7 @@ struct RnnCall {
   void ForEachStep(bool in_reverse, ThreadPool& pool,
                    absl::FunctionRef<void(const RnnStep&)> visit) const;
 
-  RnnLayout layout;
-  PackedBatch batch;
-  bool is_training = false;
-  float dropout = 0;  // Zero where it has no effect.
-  Tensor input;       // Packed.
+  Tensor input;  // Packed.
   const Tensor& params;
 };
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/cudnn_rnn/costs.h"
 #include "kernels/cudnn_rnn/gates.h"
 #include "kernels/cudnn_rnn/ops.h"
 #include "kernels/cudnn_rnn/reserve.h"
@@ -223,6 +224,8 @@ OpBuilder DeclareRnnForward(Registry& registry, std::string_view version) {
   op.Attrs("is_training: bool = true")
       .Traits(kStateful)
       .Shape(RnnForwardShapes)
+      .Flops(RnnForwardFlops)
+      .Hides(RnnForwardHiddenBytes)
       .Kernel<RnnForward>()
       .ComputeAs("T", WidenHalves)
       .Gradient(RnnForwardGradient);

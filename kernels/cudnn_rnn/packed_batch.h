@@ -19,6 +19,8 @@ class PackedBatch {
   static StatusOr<PackedBatch> Of(const Shape& padded, bool is_time_major, const Tensor* lengths);
 
   int64_t size() const { return std::ssize(order_); }
+  int64_t steps() const { return steps_; }
+  bool is_time_major() const { return is_time_major_; }
   int64_t longest() const { return std::ssize(first_rows_) - 1; }
   int64_t rows() const { return first_rows_.back(); }
   int64_t FirstRow(int64_t step) const { return first_rows_[step]; }

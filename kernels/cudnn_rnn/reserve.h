@@ -1,4 +1,4 @@
-// The reserve space: what a forward op records for its backward op.
+// The reserve space: what a forward op on the CPU records for its backward op.
 #ifndef THAW_KERNELS_CUDNN_RNN_RESERVE_H_
 #define THAW_KERNELS_CUDNN_RNN_RESERVE_H_
 
@@ -23,6 +23,8 @@ struct LayerRecord {
   Tensor mask;                      // 1 where dropout kept the output, and 0 elsewhere.
 };
 
+// In elements.
+int64_t ReserveSize(const RnnSetup& setup);
 // Starts with a fingerprint of the call, by which the backward op knows that the rest is its own.
 Tensor NewReserve(const RnnCall& call);
 Status CheckReserve(const RnnCall& call, const Tensor& reserve);

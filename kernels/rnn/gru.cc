@@ -1,25 +1,10 @@
-// One step of a GRU, whose reset gate acts before the candidate's product:
-//
-//   r, u = sigmoid([x, h] w_ru + b_ru)     c = tanh([x, r h] w_c + b_c)     h' = u h + (1 - u) c
-#include "kernels/rnn/cell_weights.h"
+#include "kernels/rnn/gru.h"
+
+#include "kernels/rnn/costs.h"
 #include "kernels/rnn/ops.h"
 
 namespace thaw::impl {
 namespace {
-
-enum GruInput { kGruX, kGruHidden, kGateWeights, kCandidateWeights, kGateBias, kCandidateBias };
-
-StatusOr<CellSizes> CheckGruInputs(const KernelContext& context) {
-  THAW_ASSIGN_OR_RETURN(
-      const CellSizes sizes,
-      CellSizes::Of(context.input(kGruX).shape(), context.input(kGruHidden).shape(), false));
-  const int64_t rows = sizes.inputs + sizes.units;
-  THAW_RETURN_IF_ERROR(RequireInputShapes(context, {kGateWeights}, {rows, 2 * sizes.units}));
-  THAW_RETURN_IF_ERROR(RequireInputShapes(context, {kCandidateWeights}, {rows, sizes.units}));
-  THAW_RETURN_IF_ERROR(RequireInputShapes(context, {kGateBias}, {2 * sizes.units}));
-  THAW_RETURN_IF_ERROR(RequireInputShapes(context, {kCandidateBias}, {sizes.units}));
-  return sizes;
-}
 
 // Calls `body(i, row, unit)` for each element of a [batch, units] matrix.
 template <typename Body>
@@ -82,12 +67,11 @@ Status GruStepBackward(KernelContext& context) {
   THAW_ASSIGN_OR_RETURN(const CellSizes sizes, CheckGruInputs(context));
   const int64_t units = sizes.units;
   const Shape shape = {sizes.batch, units};
-  THAW_RETURN_IF_ERROR(RequireInputShapes(context, {6, 7, 8, 9}, shape));
   const auto* old = context.input(kGruHidden).data<float>();
-  const auto* reset = context.input(6).data<float>();
-  const auto* update = context.input(7).data<float>();
-  const auto* candidate = context.input(8).data<float>();
-  const auto* grad = context.input(9).data<float>();
+  const auto* reset = context.input(kGruReset).data<float>();
+  const auto* update = context.input(kGruUpdate).data<float>();
+  const auto* candidate = context.input(kGruCandidate).data<float>();
+  const auto* grad = context.input(kGruGradient).data<float>();
   auto* x_grad = context.Allocate(0, context.input(kGruX).shape()).data<float>();
   auto* old_grad = context.Allocate(1, shape).data<float>();
   Tensor& candidate_grads = context.Allocate(2, shape);
@@ -147,12 +131,29 @@ Status GruStepGradient(GradientContext& context) {
 
 }  // namespace
 
+StatusOr<CellSizes> CheckGruInputs(const KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(
+      const CellSizes sizes,
+      CellSizes::Of(context.input(kGruX).shape(), context.input(kGruHidden).shape(), false));
+  const int64_t rows = sizes.inputs + sizes.units;
+  THAW_RETURN_IF_ERROR(RequireInputShapes(context, {kGateWeights}, {rows, 2 * sizes.units}));
+  THAW_RETURN_IF_ERROR(RequireInputShapes(context, {kCandidateWeights}, {rows, sizes.units}));
+  THAW_RETURN_IF_ERROR(RequireInputShapes(context, {kGateBias}, {2 * sizes.units}));
+  THAW_RETURN_IF_ERROR(RequireInputShapes(context, {kCandidateBias}, {sizes.units}));
+  for (int i = kGruReset; i < context.num_inputs(); ++i) {
+    THAW_RETURN_IF_ERROR(RequireInputShapes(context, {i}, {sizes.batch, sizes.units}));
+  }
+  return sizes;
+}
+
 void RegisterGruOps(Registry& registry) {
   registry
       .Op("GRUBlockCell(x: T, h_prev: T, w_ru: T, w_c: T, b_ru: T, b_c: T)"
           "-> (r: T, u: T, c: T, h: T)")
       .Attrs("T: {float}")
       .Shape(SameAsInput<kGruHidden>)
+      .Flops(GruFlops)
+      .Hides(GruHiddenBytes)
       .Kernel<GruStep>()
       .Gradient(GruStepGradient);
   registry
@@ -160,6 +161,7 @@ void RegisterGruOps(Registry& registry) {
           "d_h: T) -> (d_x: T, d_h_prev: T, d_c_bar: T, d_r_bar_u_bar: T)")
       .Attrs("T: {float}")
       .Shape(GruBackwardShape)
+      .Flops(GruFlops)
       .Kernel(GruStepBackward);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/rnn/costs.h"
 #include "kernels/rnn/ops.h"
 
 namespace thaw::impl {
@@ -46,6 +47,13 @@ StatusOr<LstmCall> LstmKernel::ReadInputs(const KernelContext& context) const {
   }
   if (call.old_state.size() == 0) call.live_steps = 0;
   return call;
+}
+
+Status LstmKernel::RequireValueShapes(const KernelContext& context, const Shape& shape) const {
+  for (int i = InputIndex(kInputCount); i < context.num_inputs(); ++i) {
+    THAW_RETURN_IF_ERROR(RequireInputShapes(context, {i}, shape));
+  }
+  return OkStatus();
 }
 
 LstmValues<float> SetLstmOutputs(KernelContext& context, Tensor hidden, int64_t live) {
@@ -157,7 +165,7 @@ Status LstmShape(ShapeContext& context) {
 OpBuilder DeclareLstm(Registry& registry, std::string_view head) {
   OpBuilder op = registry.Op(Cat(head, kLstmInputs, ") -> (", kLstmInnerValues, ", h: T)"));
   op.Attrs("use_peephole: bool = false; T: {half, float}");
-  op.Shape(LstmShape).ComputeAs("T", WidenHalves);
+  op.Shape(LstmShape).Flops(LstmFlops).Hides(LstmHiddenBytes).ComputeAs("T", WidenHalves);
   return op;
 }
 

@@ -37,7 +37,11 @@ class LstmKernel : public Kernel {
   Status Prepare(PrepareContext& context) override;
 
  protected:
+  // What the attributes say of it.
+  const LstmCell& cell() const { return cell_; }
   StatusOr<LstmCall> ReadInputs(const KernelContext& context) const;
+  // For a backward op. The forward results follow kLstmInputs, and two gradients end the list.
+  Status RequireValueShapes(const KernelContext& context, const Shape& shape) const;
   // An op over a sequence has its length before kLstmInputs.
   int InputIndex(int input) const { return is_sequence_ ? input + 1 : input; }
 

@@ -1,6 +1,7 @@
 // The backward passes of the LSTM ops. As in TensorFlow, they take no account of the clip.
 #include <algorithm>
 
+#include "kernels/rnn/costs.h"
 #include "kernels/rnn/lstm.h"
 #include "kernels/rnn/ops.h"
 
@@ -70,14 +71,11 @@ class LstmBackward : public LstmKernel {
   using LstmKernel::LstmKernel;
 
  protected:
-  // The forward results follow kLstmInputs, and two gradients end the list; all have one shape.
   // A step is not given `hidden`, and does not read it.
   StatusOr<LstmValues<const float>> ReadValues(const KernelContext& context,
                                                const Shape& shape) const {
     const int first = InputIndex(kInputCount);
-    for (int i = first; i < context.num_inputs(); ++i) {
-      THAW_RETURN_IF_ERROR(RequireInputShapes(context, {i}, shape));
-    }
+    THAW_RETURN_IF_ERROR(RequireValueShapes(context, shape));
     const auto value = [&](int i) { return context.input(first + i).data<float>(); };
     return LstmValues<const float>{value(0), value(1), value(2), value(3),
                                    value(4), value(5), value(6)};
@@ -209,6 +207,8 @@ void RegisterLstmBackwardOps(Registry& registry) {
                 kPeepholeGrads, ", b_grad: T)"))
         .Attrs(kAttrs)
         .Shape(LstmSequenceBackwardShape)
+        .Flops(LstmBackwardFlops)
+        .Hides(LstmBackwardHiddenBytes)
         .Kernel<LstmSequenceBackward>(order)
         .ComputeAs("T", WidenHalves);
   }

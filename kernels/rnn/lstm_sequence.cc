@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/rnn/costs.h"
 #include "kernels/rnn/lstm.h"
 #include "kernels/rnn/ops.h"
 
@@ -82,7 +83,7 @@ class SequenceRun {
         values_(values),
         pool_(pool),
         batch_(call.sizes.batch),
-        stretch_(std::clamp<int64_t>(kRowsAhead / batch_, 1, call.live_steps)),
+        stretch_(std::clamp<int64_t>(kLstmRowsAhead / batch_, 1, call.live_steps)),
         gates_(DType::kFloat, {stretch_, batch_, 4 * call.sizes.units}) {}
 
   void Run() {
@@ -103,9 +104,6 @@ class SequenceRun {
   }
 
  private:
-  // Enough for the product with the inputs to reach its full speed; more would only take memory.
-  static constexpr int64_t kRowsAhead = 512;
-
   // [steps, batch, 4 * block.units]
   float* GatesOf(const UnitBlock& block, int64_t step) {
     return gates_.data<float>() +

@@ -45,6 +45,7 @@ class Dnn {
 
   const DnnApi& api() const { return *api_; }
   DnnHandle handle() const { return handle_; }
+  std::string Describe() const { return describe_(); }
 
   void Check(const char* call, DnnStatus status) const;
   // The same, but false where cuDNN only lacks support.

@@ -82,6 +82,34 @@ static_assert(kSameCandidateFields<DnnCandidate<DnnForwardAlgorithm>> &&
               kSameCandidateFields<DnnCandidate<DnnDataAlgorithm>> &&
               kSameCandidateFields<DnnCandidate<DnnFilterAlgorithm>>);
 
+THAW_SAME_HANDLE(DnnRnn, cudnnRNNDescriptor_t);
+THAW_SAME_HANDLE(DnnSequences, cudnnRNNDataDescriptor_t);
+THAW_SAME_HANDLE(DnnDropout, cudnnDropoutDescriptor_t);
+THAW_SAME_TYPE(DnnRnnAlgorithm, cudnnRNNAlgo_t);
+THAW_SAME_VALUE(DnnRnnAlgorithm::kStandard, CUDNN_RNN_ALGO_STANDARD);
+THAW_SAME_TYPE(DnnCell, cudnnRNNMode_t);
+THAW_SAME_VALUE(DnnCell::kRelu, CUDNN_RNN_RELU);
+THAW_SAME_VALUE(DnnCell::kTanh, CUDNN_RNN_TANH);
+THAW_SAME_VALUE(DnnCell::kLstm, CUDNN_LSTM);
+THAW_SAME_VALUE(DnnCell::kGru, CUDNN_GRU);
+THAW_SAME_TYPE(DnnBiases, cudnnRNNBiasMode_t);
+THAW_SAME_VALUE(DnnBiases::kBoth, CUDNN_RNN_DOUBLE_BIAS);
+THAW_SAME_TYPE(DnnDirections, cudnnDirectionMode_t);
+THAW_SAME_VALUE(DnnDirections::kOne, CUDNN_UNIDIRECTIONAL);
+THAW_SAME_VALUE(DnnDirections::kTwo, CUDNN_BIDIRECTIONAL);
+THAW_SAME_TYPE(DnnRnnInput, cudnnRNNInputMode_t);
+THAW_SAME_VALUE(DnnRnnInput::kLinear, CUDNN_LINEAR_INPUT);
+THAW_SAME_VALUE(DnnRnnInput::kSkip, CUDNN_SKIP_INPUT);
+THAW_SAME_TYPE(DnnSequenceLayout, cudnnRNNDataLayout_t);
+THAW_SAME_VALUE(DnnSequenceLayout::kTimeMajorPadded, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED);
+THAW_SAME_VALUE(DnnSequenceLayout::kBatchMajorPadded, CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED);
+THAW_SAME_TYPE(DnnPurpose, cudnnForwardMode_t);
+THAW_SAME_VALUE(DnnPurpose::kInference, CUDNN_FWD_MODE_INFERENCE);
+THAW_SAME_VALUE(DnnPurpose::kTraining, CUDNN_FWD_MODE_TRAINING);
+THAW_SAME_TYPE(DnnWeightGradients, cudnnWgradMode_t);
+THAW_SAME_VALUE(DnnWeightGradients::kAdd, CUDNN_WGRAD_MODE_ADD);
+static_assert(kDnnPaddedIo == CUDNN_RNN_PADDED_IO_ENABLED);
+
 // Every type must be matched above this line.
 #define THAW_CHECK(name, ...) THAW_SAME_FUNCTION(DnnApi::name, cudnn##name);
 THAW_DNN_CALLS(THAW_CHECK)

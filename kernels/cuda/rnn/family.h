@@ -5,9 +5,17 @@
 
 namespace thaw::impl::gpu {
 
-inline void RegisterRnnKernels(Registry& /*registry*/) {}
+void RegisterCudnnRnnKernels(Registry& registry);
+void RegisterGruKernels(Registry& registry);
+void RegisterLstmKernels(Registry& registry);
 
-inline void AddRnnRoutines(RoutineTable& /*table*/) {}
+inline void RegisterRnnKernels(Registry& registry) {
+  RegisterCudnnRnnKernels(registry);
+  RegisterGruKernels(registry);
+  RegisterLstmKernels(registry);
+}
+
+void AddRnnRoutines(RoutineTable& table);
 
 }  // namespace thaw::impl::gpu
 
