@@ -10,6 +10,13 @@
 namespace thaw::impl::gpu {
 namespace {
 
+// Selecting gives each row one block, so a few very long rows would leave most of a GPU idle.
+bool NeedsSorting(int64_t rows, int64_t columns, int64_t k) {
+  constexpr int64_t kFewRows = 4;
+  constexpr int64_t kVeryLongRow = int64_t{1} << 17;
+  return k > kLargestSelectedK || columns > (rows <= kFewRows ? kVeryLongRow : kLongestSelectedRow);
+}
+
 // Sorts all the elements by value, and then stably by row.
 void TopKBySorting(Gpu& gpu, const TopKArgs& args) {
   Tensor keys = gpu.Allocate(DType::kInt64, {args.rows * args.columns});
@@ -25,10 +32,11 @@ void TopKBySorting(Gpu& gpu, const TopKArgs& args) {
 
 // Where k is an input, this supposes that it is as large as a row.
 HiddenBytes TopKScratch(const OpCall& call, std::span<const Shape> inputs, int /*threads*/) {
-  if (inputs[0].rank() == 0) return {};
-  const bool knows_k = inputs.size() == 1;
-  if ((knows_k ? call.attrs.Int("k") : inputs[0].back()) <= kLargestSelectedK) return {};
-  return {.scratch = kSortBytesPerKey * inputs[0].num_elements(), .is_estimate = true};
+  const Shape& shape = inputs[0];
+  if (shape.rank() == 0) return {};
+  const int64_t k = inputs.size() == 1 ? call.attrs.Int("k") : shape.back();
+  if (!NeedsSorting(shape.Product(0, shape.rank() - 1), shape.back(), k)) return {};
+  return {.scratch = kSortBytesPerKey * shape.num_elements(), .is_estimate = true};
 }
 
 Status TopK(KernelContext& context) {
@@ -49,10 +57,10 @@ Status TopK(KernelContext& context) {
                       .values = gpu.Out(values),
                       .indices = gpu.Out(indices),
                       .index_type = indices.dtype()};
-  if (k <= kLargestSelectedK && args.columns <= kLongestSelectedRow) {
-    gpu.Launch(args);
-  } else {
+  if (NeedsSorting(args.rows, args.columns, k)) {
     TopKBySorting(gpu, args);
+  } else {
+    gpu.Launch(args);
   }
   return OkStatus();
 }

@@ -147,8 +147,9 @@ def test_top_k_by_counting_selecting_and_sorting(rows, columns, k, dtype):
     assert_same_on_gpu("TopKV2", x, np.int32(k))
 
 
-def test_top_k_of_equal_elements_takes_the_first():
-    values, indices = run_on_gpu("TopKV2", np.ones(70000, np.float32), np.int32(300))
+@pytest.mark.parametrize("columns", [2**17, 2**17 + 1])
+def test_top_k_of_equal_elements_takes_the_first(columns):
+    values, indices = run_on_gpu("TopKV2", np.ones(columns, np.float32), np.int32(300))
     assert_allclose(values, 1)
     assert_array_equal(indices, np.arange(300))
 

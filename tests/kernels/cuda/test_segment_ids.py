@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.support.gpu import assert_same_error_on_gpu, assert_same_on_gpu, run_on_gpu
+import thaw
+from tests.support.gpu import GPU, assert_same_error_on_gpu, assert_same_on_gpu, run_on_gpu
+from tests.support.graphs import GraphBuilder
 
 # Around one, two and no levels of partial results, starting on and off their boundaries.
 LENGTHS = [32, 0, 1, 31, 33, 95, 0, 3300, 64, 2, 1024]
@@ -78,6 +80,16 @@ ROWS = np.ones((3, 2), np.float32)
 )
 def test_bad_ids_give_the_error_of_the_cpu(op, data, rest):
     assert_same_error_on_gpu(op, data, *map(np.int32, rest))
+
+
+def test_a_session_works_after_a_bad_id():
+    g = GraphBuilder()
+    ids = g.placeholder("ids", np.int32)
+    sums = g.op("UnsortedSegmentSum", ROWS, ids, 2)
+    with g.session(gpus=GPU) as session:
+        with pytest.raises(thaw.Error, match="is not below num_segments"):
+            session.run(sums, {ids: [0, 1, 2]})
+        assert session.run(sums, {ids: [1, 0, 1]}).tolist() == [[1, 1], [2, 2]]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32, np.int64])
