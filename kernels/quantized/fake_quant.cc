@@ -1,5 +1,7 @@
 // Rounds real numbers to the values that quantized ones could take.
-#include <cmath>
+#include "kernels/quantized/fake_quant.h"
+
+#include <vector>
 
 #include "kernels/quantized/levels.h"
 #include "kernels/quantized/ops.h"
@@ -7,84 +9,24 @@
 namespace thaw::impl {
 namespace {
 
-// The ops differ in this, which decides on which side of a tie a value falls.
-enum class Scaling : uint8_t { kByInverse, kByDivision };
-
-// Evenly spaced values over about a range, shifted so that zero is one of them.
-class NudgedGrid {
- public:
-  NudgedGrid(RealRange range, const Attrs& attrs) {
-    const float lowest = attrs.Bool("narrow_range") ? 1 : 0;
-    const auto highest = static_cast<float>((1 << attrs.Int("num_bits")) - 1);
-    if (range.min == 0 && range.max == 0) return;  // Zero is the only value.
-    step_ = range.width() / (highest - lowest);
-    steps_per_unit_ = (highest - lowest) / range.width();
-    const float zero = std::round(std::clamp(lowest - range.min / step_, lowest, highest));
-    range_ = {(lowest - zero) * step_, (highest - zero) * step_};
-    steps_below_zero_ = std::floor(-range_.min * steps_per_unit_ + 0.5F);
-  }
-
-  float Nearest(float value, Scaling scaling) const {
-    if (step_ == 0) return 0;
-    const float above_min = std::max(std::min(value, range_.max), range_.min) - range_.min;
-    const float steps =
-        scaling == Scaling::kByDivision ? above_min / step_ : above_min * steps_per_unit_;
-    return std::floor(steps - steps_below_zero_ + 0.5F) * step_;
-  }
-
-  // A grid of zero alone lets every gradient through.
-  bool IsBelow(float value) const { return step_ != 0 && value < range_.min; }
-  bool IsAbove(float value) const { return step_ != 0 && value > range_.max; }
-
- private:
-  RealRange range_ = {0, 0};
-  float step_ = 0;
-  float steps_per_unit_ = 0;
-  float steps_below_zero_ = 0;
-};
-
-// Where an op has its range from.
-enum class RangeSource : uint8_t { kAttrs, kScalars, kChannels };
-
-// The values are input `first`, and any bounds follow them.
-StatusOr<std::vector<RealRange>> ReadRanges(const KernelContext& context, RangeSource source,
-                                            int first) {
-  if (source == RangeSource::kAttrs) {
-    const RealRange range = {context.attrs().Float("min"), context.attrs().Float("max")};
-    THAW_REQUIRE(range.min < range.max, "min ", range.min, " must be below max ", range.max);
-    return std::vector{range};
-  }
-  if (source == RangeSource::kScalars) {
-    THAW_ASSIGN_OR_RETURN(const RealRange range, RangeFromInputs(context, first + 1));
-    return std::vector{range};
-  }
-  const Shape& shape = context.input(first).shape();
-  const Tensor& min = context.input(first + 1);
-  const Tensor& max = context.input(first + 2);
-  THAW_REQUIRE(shape.rank() > 0 && min.shape() == Shape{shape.back()} && max.shape() == min.shape(),
-               "min and max must be vectors as long as the last axis of ", shape,
-               ", but have shapes ", min.shape(), " and ", max.shape());
-  std::vector<RealRange> ranges(min.size());
-  for (int64_t c = 0; c < min.size(); ++c) ranges[c] = {min.data<float>()[c], max.data<float>()[c]};
-  return ranges;
-}
-
 // The grids repeat along the elements: there is one, or one for each channel.
 StatusOr<std::vector<NudgedGrid>> ReadGrids(const KernelContext& context, RangeSource source,
                                             int first) {
-  THAW_ASSIGN_OR_RETURN(const auto ranges, ReadRanges(context, source, first));
-  const int64_t bits = context.attrs().Int("num_bits");
-  THAW_REQUIRE(bits >= 2 && bits <= 16, "num_bits must be from 2 to 16, not ", bits);
+  THAW_ASSIGN_OR_RETURN(const GridCodes codes, CheckFakeQuant(context, source, first));
   std::vector<NudgedGrid> grids;
-  grids.reserve(ranges.size());
-  for (const RealRange range : ranges) grids.emplace_back(range, context.attrs());
+  if (source == RangeSource::kAttrs) {
+    grids.emplace_back(context.attrs().Float("min"), context.attrs().Float("max"), codes);
+    return grids;
+  }
+  const auto mins = context.input(first + 1).values<float>();
+  const auto maxes = context.input(first + 2).values<float>();
+  grids.reserve(mins.size());
+  for (size_t c = 0; c < mins.size(); ++c) grids.emplace_back(mins[c], maxes[c], codes);
   return grids;
 }
 
 template <RangeSource kSource>
 Status SnapToGrids(KernelContext& context) {
-  constexpr auto kScaling =
-      kSource == RangeSource::kScalars ? Scaling::kByDivision : Scaling::kByInverse;
   THAW_ASSIGN_OR_RETURN(const auto grids, ReadGrids(context, kSource, 0));
   const Tensor& input = context.input(0);
   const auto* values = input.data<float>();
@@ -94,7 +36,7 @@ Status SnapToGrids(KernelContext& context) {
   context.pool().ParallelFor(input.size() / channels, 6 * channels, [&](int64_t row, int64_t end) {
     for (int64_t i = row * channels; i < end * channels; i += channels) {
       for (int64_t c = 0; c < channels; ++c)
-        snapped[i + c] = grids[c].Nearest(values[i + c], kScaling);
+        snapped[i + c] = grids[c].Nearest(values[i + c], ScalingFor(kSource));
     }
   });
   return OkStatus();
@@ -104,8 +46,6 @@ Status SnapToGrids(KernelContext& context) {
 template <RangeSource kSource>
 Status SnapToGridsBackward(KernelContext& context) {
   const Shape& shape = context.input(1).shape();
-  THAW_REQUIRE(context.input(0).shape() == shape, "gradients has shape ", context.input(0).shape(),
-               ", but inputs has shape ", shape);
   THAW_ASSIGN_OR_RETURN(const auto grids, ReadGrids(context, kSource, 1));
   const int64_t channels = std::ssize(grids);
   const auto* grads = context.input(0).data<float>();
@@ -163,6 +103,28 @@ void RegisterFakeQuant(Registry& registry, std::string_view name) {
 }
 
 }  // namespace
+
+StatusOr<GridCodes> CheckFakeQuant(const KernelContext& context, RangeSource source, int first) {
+  const Attrs& attrs = context.attrs();
+  const Shape& shape = context.input(first).shape();
+  THAW_REQUIRE(context.input(0).shape() == shape, "gradients has shape ", context.input(0).shape(),
+               ", but inputs has shape ", shape);
+  if (source == RangeSource::kAttrs) {
+    const RealRange range = {attrs.Float("min"), attrs.Float("max")};
+    THAW_REQUIRE(range.min < range.max, "min ", range.min, " must be below max ", range.max);
+  } else if (source == RangeSource::kScalars) {
+    THAW_RETURN_IF_ERROR(CheckRangeInputs(context, first + 1));
+  } else {
+    const Shape& min = context.input(first + 1).shape();
+    const Shape& max = context.input(first + 2).shape();
+    THAW_REQUIRE(shape.rank() > 0 && min == Shape{shape.back()} && max == min,
+                 "min and max must be vectors as long as the last axis of ", shape,
+                 ", but have shapes ", min, " and ", max);
+  }
+  const int64_t bits = attrs.Int("num_bits");
+  THAW_REQUIRE(bits >= 2 && bits <= 16, "num_bits must be from 2 to 16, not ", bits);
+  return GridCodes{attrs.Bool("narrow_range") ? 1.0F : 0.0F, static_cast<float>((1 << bits) - 1)};
+}
 
 void RegisterFakeQuantOps(Registry& registry) {
   RegisterFakeQuant<RangeSource::kAttrs>(registry, "FakeQuantWithMinMaxArgs");

@@ -18,11 +18,16 @@ CodeLimits::CodeLimits(DType dtype) {
   highest = lowest + count - 1;
 }
 
-StatusOr<RealRange> RangeFromInputs(const KernelContext& context, int first) {
+Status CheckRangeInputs(const KernelContext& context, int first) {
   for (const int index : {first, first + 1}) {
     THAW_REQUIRE(context.input(index).size() == 1, "'", context.call().input_arg(index).name,
                  "' must be one number, but has shape ", context.input(index).shape());
   }
+  return OkStatus();
+}
+
+StatusOr<RealRange> RangeFromInputs(const KernelContext& context, int first) {
+  THAW_RETURN_IF_ERROR(CheckRangeInputs(context, first));
   return RealRange{context.input(first).scalar<float>(), context.input(first + 1).scalar<float>()};
 }
 

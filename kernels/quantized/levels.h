@@ -34,7 +34,8 @@ struct RealRange {
   float max;
 };
 
-// Reads inputs `first` and `first + 1`, which must hold one number each.
+// Inputs `first` and `first + 1` must hold one number each.
+Status CheckRangeInputs(const KernelContext& context, int first);
 StatusOr<RealRange> RangeFromInputs(const KernelContext& context, int first);
 // Sets outputs `first` and `first + 1`.
 void SetRangeOutputs(KernelContext& context, int first, RealRange range);

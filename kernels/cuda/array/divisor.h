@@ -23,8 +23,12 @@ class Divisor {
   // `number` must not be negative.
   constexpr int64_t Into(int64_t number) const {
     if ((number | value_) >> kShortBits != 0) return number / value_;
-    const auto low = static_cast<uint32_t>(number);
-    return (static_cast<uint32_t>(uint64_t{low} * multiplier_ >> 32) + low) >> shift_;
+    return IntoShort(static_cast<uint32_t>(number));
+  }
+
+  // For a caller that knows both numbers to have at most 31 bits.
+  constexpr uint32_t IntoShort(uint32_t number) const {
+    return (static_cast<uint32_t>(uint64_t{number} * multiplier_ >> 32) + number) >> shift_;
   }
 
   // Takes the last coordinate off a row-major position, and returns it.

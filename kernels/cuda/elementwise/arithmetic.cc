@@ -1,23 +1,15 @@
 #include "kernels/cuda/elementwise/arithmetic.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "core/convert.h"
 #include "core/widening.h"
 #include "kernels/cuda/elementwise/walk.h"
+#include "kernels/cuda/reduce/reduce.h"
 #include "kernels/math/checks.h"
 
 namespace thaw::impl::gpu {
 namespace {
-
-// A view of complex numbers with one more axis, for their two parts.
-Tensor AsParts(const Tensor& x) {
-  Shape shape = x.shape();
-  shape.push_back(2);
-  const DType part = x.dtype() == DType::kComplex64 ? DType::kFloat : DType::kDouble;
-  return x.Reinterpreted(part, std::move(shape));
-}
 
 // `check` explains the fault from `operand`, so that must outlast the writing of `result`.
 Fault CheckIfIntegers(Gpu& gpu, const Tensor& operand, const Tensor& result,
@@ -74,8 +66,8 @@ void MapInto(Gpu& gpu, Unary function, const Tensor& x, Tensor& y, float paramet
 void MapInto(Gpu& gpu, Binary function, const Tensor& x, const Tensor& y, Tensor& z,
              float parameter) {
   if (kComplexes.contains(x.dtype()) && (function == Binary::kAdd || function == Binary::kSub)) {
-    Tensor parts = AsParts(z);
-    return MapInto(gpu, function, AsParts(x), AsParts(y), parts);
+    Tensor parts = AsRealParts(z);
+    return MapInto(gpu, function, AsRealParts(x), AsRealParts(y), parts);
   }
   const Fault fault = CheckRightOperand(gpu, function, y, z);
   ForEachWalk(gpu, {&x, &y}, z, [&](const Walk& walk) {
@@ -84,7 +76,7 @@ void MapInto(Gpu& gpu, Binary function, const Tensor& x, const Tensor& y, Tensor
 }
 
 void AddAllInto(Gpu& gpu, std::span<const Tensor* const> terms, Tensor& sum) {
-  Tensor reals = kComplexes.contains(sum.dtype()) ? AsParts(sum) : sum;
+  Tensor reals = AsRealParts(sum);
   const DType dtype = StorageType(reals.dtype());
   Tensor subtotal;
   if (terms.size() > AddAllArgs::kMostTerms) {

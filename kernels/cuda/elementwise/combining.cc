@@ -6,6 +6,7 @@
 #include "kernels/cuda/elementwise/arithmetic.h"
 #include "kernels/cuda/elementwise/family.h"
 #include "kernels/cuda/elementwise/walk.h"
+#include "kernels/cuda/reduce/reduce.h"
 #include "kernels/math/checks.h"
 #include "kernels/math/elementwise.h"
 
@@ -65,9 +66,7 @@ Status SelectKernel(KernelContext& context) {
 void RegisterCombiningKernels(Registry& registry) {
   for (const char* op : {"AddN", "AccumulateNV2"}) GpuOp(registry, op).Kernel(AddNKernel);
   for (const char* op : {"BiasAdd", "BiasAddV1"}) GpuOp(registry, op).Kernel(BiasAddKernel);
-  GpuOp(registry, "ClipByValue")
-      .Only("T", (kReals | kQuantized) - DType::kUint64)
-      .Kernel(ClipKernel);
+  GpuOp(registry, "ClipByValue").Only("T", kOrderedReals | kQuantized).Kernel(ClipKernel);
   GpuOp(registry, "Select").Kernel(SelectKernel<ShapesOfSelect>);
   GpuOp(registry, "SelectV2").Kernel(SelectKernel<ShapesOfSelectV2>);
 }

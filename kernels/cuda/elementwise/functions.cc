@@ -87,14 +87,16 @@ Status CastKernel(KernelContext& context) {
   return OkStatus();
 }
 
-// The op is there to keep bad numbers from what follows, such as an optimiser, so it waits.
 Status CheckNumericsKernel(KernelContext& context) {
   Gpu& gpu = Gpu::Of(context);
   const Tensor& x = context.SetOutput(0, context.TakeInput(0));
-  Tensor found = gpu.Zeros(DType::kInt32, {});
-  gpu.Launch(FindNonFiniteArgs{gpu.In(x), x.dtype(), x.size(), gpu.Out<int32_t>(found)});
-  if (found.OnHost().scalar<int32_t>() == 0) return OkStatus();
-  return RequireFinite(Convert(x.OnHost(), DType::kDouble), context.attrs().String("message"));
+  const Fault fault = gpu.DeferCheck(
+      {x},
+      [message = std::string(context.attrs().String("message"))](std::span<const Tensor> evidence) {
+        return RequireFinite(Convert(evidence[0], DType::kDouble), message);
+      });
+  gpu.Launch(FindNonFiniteArgs{gpu.In(x), x.dtype(), x.size(), fault});
+  return OkStatus();
 }
 
 template <typename Function>

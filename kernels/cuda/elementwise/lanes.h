@@ -48,8 +48,8 @@ THAW_DEVICE void FindInputs(const Walk& walk, const Places& output, Places (&inp
     const Walk::Axis& axis = walk.axes[a];
 #pragma unroll
     for (int k = 0; k < kLanes; ++k) {
-      const uint32_t outer = axis.Quotient(rest[k]);
-      const uint32_t index = rest[k] - outer * axis.size;
+      const uint32_t outer = axis.size.IntoShort(rest[k]);
+      const uint32_t index = rest[k] - outer * static_cast<uint32_t>(axis.size.value());
       for (int i = 0; i < kInputs; ++i) inputs[i].offsets[k] += index * axis.strides[i];
       rest[k] = outer;
     }

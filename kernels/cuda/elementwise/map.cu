@@ -122,7 +122,7 @@ struct FindNonFiniteInGroup {
     bool is_finite = true;
     const Lanes<T> values = LoadLanes<T>(args.values, args.dtype, PlacesOfGroup(group, args.count));
     for (const T value : values.at) is_finite &= std::isfinite(value);
-    if (!is_finite) AtomicMax(args.found, 1);
+    if (!is_finite) Raise(args.fault);
   }
   FindNonFiniteArgs args;
 };

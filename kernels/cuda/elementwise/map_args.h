@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/dtype.h"
+#include "kernels/cuda/array/divisor.h"
 #include "kernels/cuda/driver/fault.h"
 #include "kernels/cuda/elementwise/functions.h"
 
@@ -18,13 +19,7 @@ struct Walk {
   static constexpr int64_t kMostElements = int64_t{1} << 30;
 
   struct Axis {
-    constexpr uint32_t Quotient(uint32_t position) const {
-      return (static_cast<uint32_t>(uint64_t{position} * multiplier >> 32) + position) >> shift;
-    }
-
-    uint32_t size;
-    uint32_t multiplier;  // With `shift`, divides by `size`.
-    uint32_t shift;
+    Divisor size;
     uint32_t strides[kMostInputs];
   };
 
@@ -78,7 +73,7 @@ struct FindNonFiniteArgs {
   const void* values;
   DType dtype;
   int64_t count;
-  int32_t* found;  // Set to one, or left alone.
+  Fault fault;
 };
 
 }  // namespace thaw::impl::gpu

@@ -4,6 +4,7 @@
 #include "kernels/cuda/elementwise/arithmetic.h"
 #include "kernels/cuda/elementwise/family.h"
 #include "kernels/cuda/elementwise/spacing_args.h"
+#include "kernels/cuda/reduce/reduce.h"
 #include "kernels/math/checks.h"
 
 namespace thaw::impl::gpu {
@@ -84,11 +85,10 @@ Status CrossKernel(KernelContext& context) {
 }  // namespace
 
 void RegisterSpacingKernels(Registry& registry) {
-  constexpr DTypeSet kSearchable = kReals - DType::kUint64;
   GpuOp(registry, "Range").OnHost("start limit delta").Kernel(RangeKernel);
   GpuOp(registry, "LinSpace").OnHost("start stop num").Kernel(LinSpaceKernel);
-  GpuOp(registry, "LowerBound").Only("T", kSearchable).Kernel(SearchSortedKernel<false>);
-  GpuOp(registry, "UpperBound").Only("T", kSearchable).Kernel(SearchSortedKernel<true>);
+  GpuOp(registry, "LowerBound").Only("T", kOrderedReals).Kernel(SearchSortedKernel<false>);
+  GpuOp(registry, "UpperBound").Only("T", kOrderedReals).Kernel(SearchSortedKernel<true>);
   GpuOp(registry, "Bucketize").Kernel<GpuBucketizeKernel>();
   GpuOp(registry, "Cross").Kernel(CrossKernel);
 }

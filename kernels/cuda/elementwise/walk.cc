@@ -1,19 +1,11 @@
 #include "kernels/cuda/elementwise/walk.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "kernels/math/broadcast.h"
 
 namespace thaw::impl::gpu {
 namespace {
-
-// Granlund and Montgomery, "Division by invariant integers using multiplication" (1994).
-Walk::Axis AxisOfSize(uint32_t size) {
-  const uint32_t shift = std::bit_width(size - 1);
-  const uint64_t excess = (uint64_t{1} << shift) - size;
-  return {size, static_cast<uint32_t>((excess << 32) / size + 1), shift, {}};
-}
 
 BroadcastLayout LayoutOf(std::initializer_list<const Tensor*> inputs, const Tensor& output) {
   // An input with as many elements as the output advances with it, whatever its shape.
@@ -31,7 +23,8 @@ int64_t TakeAxes(const BroadcastLayout& layout, int64_t position, Walk& walk) {
     const BroadcastLayout::Axis& whole = layout.axis(walk.rank);
     const int64_t left = whole.size - position / count % whole.size;
     const int64_t size = std::min(left, Walk::kMostElements / count);
-    Walk::Axis& axis = walk.axes[walk.rank++] = AxisOfSize(size);
+    Walk::Axis& axis = walk.axes[walk.rank++];
+    axis.size = Divisor(size);
     std::ranges::copy(whole.strides, axis.strides);
     count *= size;
     if (size < whole.size) break;

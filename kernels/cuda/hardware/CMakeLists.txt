@@ -14,4 +14,5 @@ set_target_properties(thaw_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRES
 get_target_property(options thaw_cuda COMPILE_OPTIONS)
 set_target_properties(thaw_cuda PROPERTIES COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 target_compile_options(thaw_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
-set_source_files_properties(../elementwise/spacing.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+set_source_files_properties(../elementwise/fake_quant.cu ../elementwise/spacing.cu
+                            PROPERTIES COMPILE_OPTIONS --fmad=false)

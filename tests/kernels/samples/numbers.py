@@ -87,9 +87,9 @@ def _drawn(ops, *inputs, **attrs):
 
 
 RANDOM = [
-    *_drawn("RandomStandardNormal RandomUniform TruncatedNormal", [2, 3]),
-    *_drawn("RandomUniformInt", [3], 1, 5),
-    *_drawn("Multinomial", X, 3),
+    *_drawn("RandomStandardNormal RandomUniform TruncatedNormal", [2, 3], seed=1),
+    *_drawn("RandomUniformInt", [3], 1, 5, seed=1),
+    *_drawn("Multinomial", X, 3, seed=1),
     *_drawn("StatelessMultinomial", X, 3, SEED),
     *_drawn("StatelessRandomNormal StatelessRandomUniform StatelessTruncatedNormal", [3], SEED),
     *_drawn("StatelessRandomUniformFullInt", [3], SEED),
