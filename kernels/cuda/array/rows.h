@@ -4,7 +4,6 @@
 #define THAW_KERNELS_CUDA_ARRAY_ROWS_H_
 
 #include "kernels/array/scatter.h"  // IWYU pragma: export
-#include "kernels/cuda/device/gpu.h"
 
 namespace thaw::impl::gpu {
 
@@ -12,12 +11,6 @@ namespace thaw::impl::gpu {
 constexpr DTypeSet ScatterTypes(ScatterMode mode) {
   using enum ScatterMode;
   return mode == kUpdate || mode == kAdd || mode == kSub ? kPlain : kPlain - kComplexes;
-}
-
-// Repeated indices apply in order, and nothing is written if an index or a divisor is bad.
-inline Status ScatterRows(Gpu& /*gpu*/, Tensor& target, const Tensor& indices,
-                          const Tensor& updates, ScatterMode mode) {
-  return impl::ScatterRows(target, indices, updates, mode);
 }
 
 }  // namespace thaw::impl::gpu

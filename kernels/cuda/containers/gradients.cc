@@ -1,8 +1,8 @@
 // The ops that thaw's own gradients are made of; see kernels/autodiff.
+#include "kernels/array/scatter.h"
 #include "kernels/autodiff/rows.h"
 #include "kernels/autodiff/sums.h"
 #include "kernels/containers/items.h"
-#include "kernels/cuda/array/rows.h"
 #include "kernels/cuda/containers/family.h"
 #include "kernels/cuda/containers/item_op.h"
 #include "kernels/cuda/device/op.h"
@@ -35,7 +35,7 @@ Status OutputSums(KernelContext& context, int index, const Shape& shape,
                   const SparseGradient::Chunk& chunk) {
   Gpu& gpu = Gpu::Of(context);
   Tensor sums = gpu.Zeros(chunk.values.dtype(), shape);
-  THAW_RETURN_IF_ERROR(ScatterRows(gpu, sums, chunk.indices, chunk.values, ScatterMode::kAdd));
+  THAW_RETURN_IF_ERROR(ScatterRows(sums, chunk.indices, chunk.values, ScatterMode::kAdd));
   context.SetOutput(index, Cast(gpu, sums, context.output_type(index)));
   return OkStatus();
 }

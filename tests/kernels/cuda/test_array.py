@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tests.support.gpu import GPU, assert_same_error_on_gpu, assert_same_on_gpu, run_on_gpu
-from tests.support.graphs import GraphBuilder
+from tests.support.graphs import GraphBuilder, raises
+from tests.support.variables import Variable
 
 WIDTHS = [np.uint8, np.int16, np.float32, np.int64, np.complex128]
 by_width = pytest.mark.parametrize("dtype", WIDTHS)
@@ -150,6 +151,22 @@ def test_repeated_indices_apply_in_order(op, count):
 @pytest.mark.parametrize("op", ["TensorScatterMin", "TensorScatterMax"])
 def test_the_top_bit_of_a_uint64_is_no_sign(op):
     assert_same_on_gpu(op, np.uint64([1, 2**63]), ints([0], [1]), np.uint64([2**63, 1]))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32, np.int64])
+def test_integer_division_wraps_and_a_zero_changes_nothing(dtype):
+    lowest = np.iinfo(dtype).min
+    g = GraphBuilder()
+    w = Variable(g, "resource", np.array([lowest, 7], dtype))
+    divisors = g.placeholder("divisors", dtype)
+    step = g.op("ResourceScatterDiv", w.handle, ints(0, 1, 0), divisors)
+    with g.session(gpus=GPU) as session:
+        session.run(w.initializer)
+        with raises("INVALID_ARGUMENT", "divided by zero"):
+            session.run(step, {divisors: [2, 0, 2]})
+        session.run(step, {divisors: [-1, -2, 2]})
+        assert session.placement()[step] == "GPU:0"
+        assert_array_equal(session.run(w.value), [lowest // 2, -3])
 
 
 def test_inplace_rows_wrap_around():
