@@ -1,5 +1,5 @@
 # In each family the .cc files are the library's, and the .cu files are in both modules.
-set(gpu_families array containers ctc elementwise image plumbing product random reduce rnn segment state)
+set(gpu_families array containers ctc elementwise image nn plumbing product random reduce rnn segment state)
 
 set(host_sources kernels.cc)
 set(device_sources routines.cu launch/routine_table.cu)

@@ -5,6 +5,7 @@
 #include "kernels/cuda/ctc/family.h"
 #include "kernels/cuda/elementwise/family.h"
 #include "kernels/cuda/image/family.h"
+#include "kernels/cuda/nn/family.h"
 #include "kernels/cuda/plumbing/family.h"
 #include "kernels/cuda/product/family.h"
 #include "kernels/cuda/random/family.h"
@@ -21,6 +22,7 @@ void RegisterKernels(Registry& registry) {
   RegisterCtcKernels(registry);
   RegisterElementwiseKernels(registry);
   RegisterImageKernels(registry);
+  RegisterNnKernels(registry);
   RegisterPlumbingKernels(registry);
   RegisterProductKernels(registry);
   RegisterRandomKernels(registry);

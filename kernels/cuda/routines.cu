@@ -4,6 +4,7 @@
 #include "kernels/cuda/elementwise/family.h"
 #include "kernels/cuda/image/family.h"
 #include "kernels/cuda/launch/routine_table.h"
+#include "kernels/cuda/nn/family.h"
 #include "kernels/cuda/product/family.h"
 #include "kernels/cuda/random/family.h"
 #include "kernels/cuda/reduce/family.h"
@@ -18,6 +19,7 @@ void AddRoutines(RoutineTable& table) {
   AddCtcRoutines(table);
   AddElementwiseRoutines(table);
   AddImageRoutines(table);
+  AddNnRoutines(table);
   AddProductRoutines(table);
   AddRandomRoutines(table);
   AddReduceRoutines(table);

@@ -4,15 +4,13 @@
 
 #include "core/op.h"
 #include "kernels/nn/batch_norm_gradient.h"
+#include "kernels/nn/normalization.h"
 #include "kernels/nn/ops.h"
 
 namespace thaw::impl {
 namespace {
 
-// A tensor seen as [outer, channels, inner], which covers both data formats.
-struct ChannelLayout {
-  int64_t per_channel() const { return outer * inner; }
-
+struct ChannelLayout : ChannelSizes {
   // Calls `body(element, channel)` for the given blocks, in memory order.
   template <typename Body>
   void Visit(int64_t block, int64_t end_block, const Body& body) const {
@@ -66,29 +64,7 @@ struct ChannelLayout {
     sums.resize(channels);
     return sums;
   }
-
-  int64_t outer;
-  int64_t channels;
-  int64_t inner;
 };
-
-// Also checks that inputs [first_vector, end_vector) have one element for each channel.
-StatusOr<ChannelLayout> LayoutOf(const KernelContext& context, bool channels_first,
-                                 int first_vector, int end_vector) {
-  const Shape& shape = context.input(0).shape();
-  THAW_REQUIRE(shape.rank() == 4 || shape.rank() == 5, "the input must have rank 4 or 5, but has ",
-               "shape ", shape);
-  const int axis = channels_first ? 1 : shape.rank() - 1;
-  for (int i = first_vector; i < end_vector; ++i) {
-    THAW_REQUIRE(context.input(i).shape() == Shape{shape[axis]}, "'",
-                 context.call().input_arg(i).name, "' must have one element for each of the ",
-                 shape[axis], " channels, but has shape ", context.input(i).shape());
-  }
-  if (shape.num_elements() == 0) return ChannelLayout{0, shape[axis], 1};
-  return ChannelLayout{shape.Product(0, axis), shape[axis], shape.Product(axis + 1, shape.rank())};
-}
-
-bool HasChannelsFirst(const Attrs& attrs) { return attrs.String("data_format").starts_with("NC"); }
 
 // Output 0 = (input 0 - mean) / sqrt(variance + epsilon) * scale + offset. `scale` may be null.
 template <typename T>
@@ -120,14 +96,12 @@ class FusedBatchNorm final : public Kernel {
     epsilon_ = context.attrs().Float("epsilon");
     new_share_ = context.attrs().Float("exponential_avg_factor");
     is_training_ = context.attrs().Bool("is_training");
-    channels_first_ = HasChannelsFirst(context.attrs());
     return OkStatus();
   }
 
   Status Run(KernelContext& context) const override {
-    const bool reads_statistics = !is_training_ || new_share_ != 1;
-    THAW_ASSIGN_OR_RETURN(const ChannelLayout layout,
-                          LayoutOf(context, channels_first_, 1, reads_statistics ? 5 : 3));
+    THAW_ASSIGN_OR_RETURN(const ChannelSizes sizes, CheckBatchNorm(context));
+    const ChannelLayout layout = {sizes};
     Tensor mean = context.input(3);
     Tensor variance = context.input(4);
     if (is_training_) {
@@ -167,15 +141,12 @@ class FusedBatchNorm final : public Kernel {
   float epsilon_ = 0;
   float new_share_ = 1;
   bool is_training_ = false;
-  bool channels_first_ = false;
 };
 
 Status FusedBatchNormGrad(KernelContext& context) {
   const Shape& shape = context.input(0).shape();
-  THAW_REQUIRE(shape == context.input(1).shape(), "y_backprop has shape ", shape,
-               ", but x has shape ", context.input(1).shape());
-  THAW_ASSIGN_OR_RETURN(const ChannelLayout layout,
-                        LayoutOf(context, HasChannelsFirst(context.attrs()), 2, 5));
+  THAW_ASSIGN_OR_RETURN(const ChannelSizes sizes, CheckBatchNormGrad(context));
+  const ChannelLayout layout = {sizes};
   const auto* dy = context.input(0).data<float>();
   const auto* x = context.input(1).data<float>();
   const auto* mean = context.input(3).data<float>();
@@ -217,17 +188,17 @@ DType GlobalNormType(DType dtype) {
 }
 
 Status GlobalNorm(KernelContext& context) {
-  THAW_ASSIGN_OR_RETURN(const ChannelLayout layout, LayoutOf(context, false, 1, 5));
+  THAW_ASSIGN_OR_RETURN(const ChannelSizes sizes, CheckChannels(context, false, 1, 5));
   const bool is_scaled = context.attrs().Bool("scale_after_normalization");
   return Dispatch<kWideFloats | DType::kComplex128>(context.output_type(0), [&]<typename T>() {
-    Normalize(context, layout, context.input(1).data<T>(), context.input(2).data<T>(),
+    Normalize(context, {sizes}, context.input(1).data<T>(), context.input(2).data<T>(),
               context.attrs().Float("variance_epsilon"),
               is_scaled ? context.input(4).data<T>() : nullptr, context.input(3).data<T>());
   });
 }
 
 PartialShape ChannelVectorShape(const ShapeContext& context, int scale_input) {
-  const int64_t channels = context.input(0).dim(HasChannelsFirst(context.attrs()) ? 1 : -1);
+  const int64_t channels = context.input(0).dim(NormalizesAxisOne(context.attrs()) ? 1 : -1);
   return {channels != kUnknown ? channels : context.input(scale_input).dim(0)};
 }
 

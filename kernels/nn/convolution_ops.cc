@@ -2,91 +2,28 @@
 #include "core/op.h"
 #include "kernels/nn/convolve_backward.h"
 #include "kernels/nn/ops.h"
+#include "kernels/product/convolution_geometry.h"
 #include "kernels/product/convolve.h"
 
 namespace thaw::impl {
 namespace {
 
-enum class ConvolutionKind : uint8_t { kPlanar, kDepthwise, kVolume };
-
-// A checked convolution. A depthwise one is described as having a group for each channel.
-struct ConvolutionGeometry {
-  bool has_products() const {
-    return window.InputShape().num_elements() > 0 && filter.num_elements() > 0 &&
-           window.output_pixels() > 0;
-  }
-
-  Window window;
-  Shape filter;
-};
-
 class WindowedConvolution : public Kernel {
  public:
-  explicit WindowedConvolution(ConvolutionKind kind) : kind_(kind) {}
+  explicit WindowedConvolution(ConvolutionKind kind) : attrs_{kind} {}
 
   Status Prepare(PrepareContext& context) override {
-    THAW_ASSIGN_OR_RETURN(
-        attrs_, WindowAttrs::Parse(context.attrs(), kind_ == ConvolutionKind::kVolume ? 3 : 2));
+    THAW_ASSIGN_OR_RETURN(attrs_, ConvolutionAttrs::Parse(context.attrs(), attrs_.kind));
     return OkStatus();
   }
 
  protected:
-  const WindowAttrs& attrs() const { return attrs_; }
-
-  StatusOr<ConvolutionGeometry> Resolve(const Shape& input, Shape filter) const {
-    const int rank = attrs_.spatial_rank;
-    THAW_REQUIRE(filter.rank() == rank + 2, "the filter must have rank ", rank + 2,
-                 ", but has shape ", filter);
-    THAW_ASSIGN_OR_RETURN(const Window window, attrs_.Resolve(input, filter.Slice(0, rank)));
-    const int64_t reads = filter[rank];
-    if (kind_ == ConvolutionKind::kDepthwise) {
-      THAW_REQUIRE(reads == window.channels, "the filter ", filter, " is for ", reads,
-                   " channels, but the input has ", window.channels);
-      return ConvolutionGeometry{window, {filter[0], filter[1], 1, filter.Product(2, 4)}};
-    }
-    THAW_REQUIRE(reads > 0 && window.channels % reads == 0, "the input has ", window.channels,
-                 " channels, which is no multiple of the ", reads, " that the filter ", filter,
-                 " reads");
-    const int64_t groups = window.channels / reads;
-    THAW_REQUIRE(groups > 0 && filter.back() % groups == 0, "the outputs of the filter ", filter,
-                 " cannot be shared among ", groups, " groups");
-    return ConvolutionGeometry{window, std::move(filter)};
-  }
-
-  // Input 2, with its channels last.
-  StatusOr<Tensor> OutputGrads(const KernelContext& context,
-                               const ConvolutionGeometry& geometry) const {
-    Shape shape = geometry.window.OutputShape(0);
-    shape.Erase(shape.rank() - 1);
-    shape.Insert(attrs_.channel_axis(), geometry.filter.back());
-    THAW_REQUIRE(context.input(2).shape() == shape, "out_backprop has shape ",
-                 context.input(2).shape(), ", but the convolution's result has shape ", shape);
-    return attrs_.ToChannelsLast(context.input(2), context.pool());
-  }
+  const ConvolutionAttrs& convolution() const { return attrs_; }
+  const WindowAttrs& attrs() const { return attrs_.window; }
 
  private:
-  ConvolutionKind kind_;
-  WindowAttrs attrs_;
+  ConvolutionAttrs attrs_;
 };
-
-// Some versions of the ops take a tensor itself where others take its sizes.
-bool TakesSizes(const OpCall& call, int input) {
-  return call.input_arg(input).name.ends_with("_sizes");
-}
-
-StatusOr<Shape> ShapeGivenBy(const KernelContext& context, int input) {
-  if (!TakesSizes(context.call(), input)) return context.input(input).shape();
-  return ShapeFromTensor(context.input(input), context.call().input_arg(input).name);
-}
-
-// `input_sizes` may give only the height and the width.
-Shape CompleteInputShape(Shape sizes, const WindowAttrs& attrs, const PartialShape& filter,
-                         const PartialShape& grads) {
-  if (attrs.spatial_rank != 2 || sizes.rank() != 2) return sizes;
-  sizes.Insert(0, grads.dim(0));
-  sizes.Insert(attrs.channel_axis(), filter.dim(2));
-  return sizes;
-}
 
 class InputBackprop final : public WindowedConvolution {
  public:
@@ -104,14 +41,13 @@ class InputBackprop final : public WindowedConvolution {
 
   Status Run(KernelContext& context) const override {
     const Tensor& filter = context.input(1);
-    THAW_ASSIGN_OR_RETURN(Shape shape, ShapeGivenBy(context, 0));
-    shape = CompleteInputShape(shape, attrs(), filter.shape(), context.input(2).shape());
-    THAW_ASSIGN_OR_RETURN(const ConvolutionGeometry geometry, Resolve(shape, filter.shape()));
-    THAW_ASSIGN_OR_RETURN(const Tensor grads, OutputGrads(context, geometry));
+    THAW_ASSIGN_OR_RETURN(const auto geometry, convolution().ResolveInputBackprop(context));
     if (!geometry.has_products()) {
-      context.SetOutput(0, Tensor::Zeros(filter.dtype(), shape));
+      context.SetOutput(
+          0, Tensor::Zeros(filter.dtype(), attrs().InDataFormat(geometry.window.InputShape())));
       return OkStatus();
     }
+    const Tensor grads = attrs().ToChannelsLast(context.input(2), context.pool());
     const Tensor result = ConvolutionInputGradient(filter.Reshaped(geometry.filter), parts_.get(),
                                                    grads, geometry.window, context.pool());
     context.SetOutput(0, attrs().FromChannelsLast(result, context.pool()));
@@ -129,12 +65,12 @@ class FilterBackprop final : public WindowedConvolution {
   Status Run(KernelContext& context) const override {
     const Tensor& input = context.input(0);
     THAW_ASSIGN_OR_RETURN(const Shape shape, ShapeGivenBy(context, 1));
-    THAW_ASSIGN_OR_RETURN(const ConvolutionGeometry geometry, Resolve(input.shape(), shape));
-    THAW_ASSIGN_OR_RETURN(const Tensor grads, OutputGrads(context, geometry));
+    THAW_ASSIGN_OR_RETURN(const auto geometry, convolution().ResolveFilterBackprop(context));
     if (!geometry.has_products()) {
       context.SetOutput(0, Tensor::Zeros(input.dtype(), shape));
       return OkStatus();
     }
+    const Tensor grads = attrs().ToChannelsLast(context.input(2), context.pool());
     const Tensor result =
         ConvolutionFilterGradient(attrs().ToChannelsLast(input, context.pool()), geometry.filter,
                                   grads, geometry.window, context.pool());
@@ -152,7 +88,7 @@ class VolumeConvolution final : public WindowedConvolution {
     const Tensor& filter = context.input(1);
     ThreadPool& pool = context.pool();
     THAW_ASSIGN_OR_RETURN(const ConvolutionGeometry geometry,
-                          Resolve(input.shape(), filter.shape()));
+                          convolution().ResolveForward(context));
     const Tensor result =
         geometry.has_products()
             ? Convolve(attrs().ToChannelsLast(input, pool), filter, geometry.window, pool)
@@ -262,7 +198,7 @@ OpBuilder DeclareBackprop(Registry& registry, std::string_view head, Convolution
     op.Shape(is_volume ? InputBackpropShape<3> : InputBackpropShape<2>)
         .Gradient(InputBackpropGradient);
   }
-  op.Kernel<K>(kind).ComputeAs("T", WidenHalves);
+  op.Flops(ConvolutionFlops).template Kernel<K>(kind).ComputeAs("T", WidenHalves);
   return op;
 }
 
@@ -276,6 +212,7 @@ void RegisterOtherConvolutionOps(Registry& registry) {
       .Attrs(kNewVolume)
       .Attrs(kVolumeAttrs)
       .Shape(VolumeConvolutionShape)
+      .Flops(ConvolutionFlops)
       .Kernel<VolumeConvolution>()
       .ComputeAs("T", WidenHalves)
       .Gradient(VolumeConvolutionGradient);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/op.h"
+#include "kernels/nn/normalization.h"
 #include "kernels/nn/ops.h"
 
 namespace thaw::impl {
@@ -68,13 +69,7 @@ class LocalResponse {
 
 Status LocalResponseKernel(KernelContext& context) {
   const Shape& shape = context.input(0).shape();
-  const int64_t radius = context.attrs().Int("depth_radius");
-  THAW_REQUIRE(radius >= 0, "depth_radius must not be negative, but is ", radius);
-  for (int i = 0; i < context.num_inputs(); ++i) {
-    THAW_REQUIRE(shape.rank() == 4 && context.input(i).shape() == shape,
-                 "the inputs must have one shape of rank 4, but '",
-                 context.call().input_arg(i).name, "' has shape ", context.input(i).shape());
-  }
+  THAW_RETURN_IF_ERROR(CheckLocalResponse(context));
   Tensor& output = context.Allocate(0, shape);
   if (output.size() == 0) return OkStatus();
   const int64_t channels = shape.back();

@@ -9,15 +9,6 @@
 namespace thaw::impl {
 namespace {
 
-// The attributes that the node would have if its window were not in two inputs.
-Attrs WithWindowInputs(Attrs attrs, const Tensor& sizes, const Tensor& strides) {
-  for (const auto& [name, list] : {std::pair("ksize", &sizes), std::pair("strides", &strides)}) {
-    const Indices entries(*list);
-    attrs.Set(name, Attr::ListOf(std::vector<int64_t>(entries.begin(), entries.end())));
-  }
-  return attrs;
-}
-
 void PoolFloats(PoolKind kind, const Tensor& input, const Window& window, Tensor& output,
                 ThreadPool& pool) {
   const WindowAxis& width = window.width();
@@ -94,9 +85,6 @@ StatusOr<Tensor> PoolWindowsOf(PoolKind kind, const Tensor& input, const Window&
 StatusOr<Tensor> PoolChannelGroups(PoolKind kind, const Tensor& input, int64_t group,
                                    ThreadPool& pool) {
   Shape shape = input.shape();
-  if (shape.back() % group != 0) {
-    return Unimplemented("windows of ", group, " do not divide the ", shape.back(), " channels");
-  }
   shape.back() /= group;
   Window window = {.batch = 1, .channels = 1};
   window.axes[2] = {
@@ -111,9 +99,7 @@ class ForwardPool final : public PoolKernel {
 
  private:
   Status Pool(KernelContext& context, const PoolAttrs& attrs) const override {
-    PoolAttrs spatial = attrs;
-    spatial.channel_group = 1;
-    THAW_ASSIGN_OR_RETURN(const Window window, spatial.Resolve(context.input(0).shape()));
+    THAW_ASSIGN_OR_RETURN(const Window window, attrs.ResolveForward(context.input(0).shape()));
     ThreadPool& pool = context.pool();
     const Tensor input = attrs.window.ToChannelsLast(context.input(0), pool);
     THAW_ASSIGN_OR_RETURN(const Tensor output,
@@ -133,9 +119,7 @@ class MaxPoolWithArgmax final : public PoolKernel {
     THAW_ASSIGN_OR_RETURN(const Window window, attrs.Resolve(input.shape()));
     THAW_ASSIGN_OR_RETURN(Tensor maxima, FindWindowMaxima(input, window, context.pool()));
     Tensor& output = context.Allocate(0, maxima.shape());
-    const int64_t span = context.attrs().Bool("include_batch_in_index")
-                             ? input.size()
-                             : window.input_pixels() * window.channels;
+    const int64_t span = ArgmaxSpan(context.attrs(), window);
     for (int64_t i = 0; i < maxima.size(); ++i) {
       int64_t& index = maxima.data<int64_t>()[i];
       CopyElements(input, index, output, i, 1);
@@ -182,58 +166,6 @@ Status AveragePoolGradient(GradientContext& context) {
 }
 
 }  // namespace
-
-StatusOr<PoolAttrs> PoolAttrs::Parse(const Attrs& attrs) {
-  const std::string format = attrs.Has("data_format") ? attrs.String("data_format") : "NHWC";
-  const int rank = format == "NDHWC" || format == "NCDHW" ? 5 : 4;
-  std::vector<int64_t> sizes = attrs.Ints("ksize");
-  std::vector<int64_t> strides = attrs.Ints("strides");
-  PoolAttrs pool;
-  const int channel_axis = format.starts_with("NC") ? 1 : rank - 1;
-  if (std::ssize(sizes) == rank && sizes[channel_axis] > 1) {
-    if (strides != sizes || std::ranges::count(sizes, 1) != rank - 1) {
-      return Unimplemented("pooling over channels needs ksize and strides to be equal, and 1 on ",
-                           "all other axes, but they are ", sizes, " and ", strides);
-    }
-    pool.channel_group = sizes[channel_axis];
-    sizes[channel_axis] = strides[channel_axis] = 1;
-  }
-  Attrs spatial = attrs;
-  spatial.Set("strides", Attr::ListOf(std::move(strides)));
-  THAW_ASSIGN_OR_RETURN(pool.window, WindowAttrs::Parse(spatial, rank - 2));
-  THAW_ASSIGN_OR_RETURN(pool.sizes, pool.window.SpatialEntries(sizes, "ksize"));
-  for (int i = 0; i < pool.sizes.rank(); ++i) {
-    const int64_t pad = std::max(pool.window.pad_before[i], pool.window.pad_after[i]);
-    THAW_REQUIRE(pad < pool.sizes[i], "a padding of ", pad, " must be smaller than its window of ",
-                 pool.sizes[i]);
-  }
-  return pool;
-}
-
-StatusOr<Window> PoolAttrs::Resolve(const Shape& input) const {
-  if (channel_group > 1) return Unimplemented("this op cannot pool over channels");
-  THAW_ASSIGN_OR_RETURN(Window resolved, window.Resolve(input, sizes));
-  for (const WindowAxis& axis : resolved.axes) {
-    THAW_REQUIRE(axis.input > 0 || axis.output == 0, "an input of shape ", input,
-                 " leaves only padding to pool");
-  }
-  return resolved;
-}
-
-Status PoolKernel::Prepare(PrepareContext& context) {
-  if (!context.attrs().Has("ksize")) return OkStatus();
-  THAW_ASSIGN_OR_RETURN(fixed_, PoolAttrs::Parse(context.attrs()));
-  return OkStatus();
-}
-
-Status PoolKernel::Run(KernelContext& context) const {
-  if (fixed_) return Pool(context, *fixed_);
-  const int last = context.num_inputs() - 1;
-  THAW_ASSIGN_OR_RETURN(const PoolAttrs attrs,
-                        PoolAttrs::Parse(WithWindowInputs(context.attrs(), context.input(last - 1),
-                                                          context.input(last))));
-  return Pool(context, attrs);
-}
 
 StatusOr<Tensor> FindWindowMaxima(const Tensor& input, const Window& window, ThreadPool& pool) {
   const int64_t channels = window.channels;

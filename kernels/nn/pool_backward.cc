@@ -11,23 +11,10 @@
 namespace thaw::impl {
 namespace {
 
-// An input that must have the shape of the forward result, with its channels last.
-StatusOr<Tensor> PooledInput(const KernelContext& context, int index, const PoolAttrs& attrs,
-                             const Shape& input_shape) {
-  const Tensor& pooled = context.input(index);
-  THAW_ASSIGN_OR_RETURN(
-      const PartialShape shape,
-      attrs.window.InferOutput(input_shape, attrs.sizes, input_shape[attrs.window.channel_axis()]));
-  THAW_REQUIRE(pooled.shape() == shape.dims(), "'", context.call().input_arg(index).name,
-               "' has shape ", pooled.shape(), ", but pooling ", input_shape, " gives ", shape);
-  return attrs.window.ToChannelsLast(pooled, context.pool());
-}
-
 class AveragePoolBackward final : public PoolKernel {
   Status Pool(KernelContext& context, const PoolAttrs& attrs) const override {
-    THAW_ASSIGN_OR_RETURN(const Shape shape, ShapeFromTensor(context.input(0), "orig_input_shape"));
-    THAW_ASSIGN_OR_RETURN(const Window window, attrs.Resolve(shape));
-    THAW_ASSIGN_OR_RETURN(const Tensor grads, PooledInput(context, 1, attrs, shape));
+    THAW_ASSIGN_OR_RETURN(const Window window, attrs.ResolveAverageBackward(context));
+    const Tensor grads = attrs.window.ToChannelsLast(context.input(1), context.pool());
     Tensor result = Tensor::Zeros(grads.dtype(), window.InputShape());
     const int64_t channels = window.channels;
     THAW_RETURN_IF_ERROR(Dispatch<kWideFloats>(grads.dtype(), [&]<typename T>() {
@@ -74,12 +61,9 @@ Tensor RouteToMaxima(const Tensor& input, const Tensor& grads, const Window& win
 // In 2-D, the first maximum of a window takes all of its gradient.
 class MaxPoolBackward final : public PoolKernel {
   Status Pool(KernelContext& context, const PoolAttrs& attrs) const override {
-    const Shape& shape = context.input(0).shape();
     ThreadPool& pool = context.pool();
-    THAW_ASSIGN_OR_RETURN(const Window window, attrs.Resolve(shape));
-    THAW_ASSIGN_OR_RETURN(const Tensor grads, PooledInput(context, 2, attrs, shape));
-    THAW_REQUIRE(context.input(1).shape() == context.input(2).shape(), "orig_output has shape ",
-                 context.input(1).shape(), ", but grad has shape ", context.input(2).shape());
+    THAW_ASSIGN_OR_RETURN(const Window window, attrs.ResolveMaxBackward(context));
+    const Tensor grads = attrs.window.ToChannelsLast(context.input(2), pool);
     if (grads.dtype() == DType::kFloat && grads.size() > 0) {
       const Tensor input = attrs.window.ToChannelsLast(context.input(0), pool);
       context.SetOutput(
@@ -97,14 +81,11 @@ class MaxPoolBackward final : public PoolKernel {
   }
 };
 
-// In 3-D, TensorFlow gives the whole gradient to every element that is near the maximum.
 class MaxPool3DBackward final : public PoolKernel {
   Status Pool(KernelContext& context, const PoolAttrs& attrs) const override {
-    constexpr float kNear = 1e-5F;
-    const Shape& shape = context.input(0).shape();
-    THAW_ASSIGN_OR_RETURN(const Window window, attrs.Resolve(shape));
-    THAW_ASSIGN_OR_RETURN(const Tensor maxima, PooledInput(context, 1, attrs, shape));
-    THAW_ASSIGN_OR_RETURN(const Tensor grads, PooledInput(context, 2, attrs, shape));
+    THAW_ASSIGN_OR_RETURN(const Window window, attrs.ResolveMax3DBackward(context));
+    const Tensor maxima = attrs.window.ToChannelsLast(context.input(1), context.pool());
+    const Tensor grads = attrs.window.ToChannelsLast(context.input(2), context.pool());
     const Tensor input = attrs.window.ToChannelsLast(context.input(0), context.pool());
     Tensor result = Tensor::Zeros(DType::kFloat, input.shape());
     const int64_t channels = window.channels;
@@ -115,7 +96,7 @@ class MaxPool3DBackward final : public PoolKernel {
         const float* value = input.data<float>() + pixel * channels;
         float* sum = result.data<float>() + pixel * channels;
         for (int64_t c = 0; c < channels; ++c) {
-          if (std::abs(value[c] - maximum[c]) < kNear) sum[c] += grad[c];
+          if (std::abs(value[c] - maximum[c]) < kNearMaximum) sum[c] += grad[c];
         }
       });
     });
@@ -127,12 +108,8 @@ class MaxPool3DBackward final : public PoolKernel {
 // Picks from input 2 at the places of the maxima of input 0.
 class MaxPoolBackwardAdjoint final : public PoolKernel {
   Status Pool(KernelContext& context, const PoolAttrs& attrs) const override {
-    const Shape& shape = context.input(0).shape();
     ThreadPool& pool = context.pool();
-    THAW_ASSIGN_OR_RETURN(const Window window, attrs.Resolve(shape));
-    THAW_RETURN_IF_ERROR(PooledInput(context, 1, attrs, shape).status());
-    THAW_REQUIRE(context.input(2).shape() == shape, "orig_input has shape ", shape,
-                 ", but grad has shape ", context.input(2).shape());
+    THAW_ASSIGN_OR_RETURN(const Window window, attrs.ResolveMaxBackwardAdjoint(context));
     THAW_ASSIGN_OR_RETURN(const Tensor maxima, MaximaOfInput(context, attrs, window));
     const Tensor grads = attrs.window.ToChannelsLast(context.input(2), pool);
     THAW_ASSIGN_OR_RETURN(const Tensor picked,

@@ -11,26 +11,6 @@
 
 namespace thaw::impl {
 
-// The taps [first, last) of one output that fall on the input, not on the padding.
-struct TapRange {
-  TapRange(const WindowAxis& axis, int64_t out) {
-    const int64_t start = axis.InputAt(out, 0);
-    const auto taps_before = [&](int64_t position) {
-      const int64_t distance = std::max<int64_t>(position - start, 0);
-      const int64_t taps =
-          axis.dilation == 1 ? distance : (distance + axis.dilation - 1) / axis.dilation;
-      return std::min(taps, axis.size);
-    };
-    first = taps_before(0);
-    last = taps_before(axis.input);
-  }
-
-  int64_t count() const { return last - first; }
-
-  int64_t first;
-  int64_t last;
-};
-
 // The window of one output pixel. Pixels are numbered through the whole batch.
 class PlacedWindow {
  public:

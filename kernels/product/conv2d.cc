@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "core/op.h"
+#include "kernels/product/convolution_geometry.h"
 #include "kernels/product/convolve.h"
 #include "kernels/product/float_convolution.h"
 #include "kernels/product/ops.h"
@@ -11,30 +12,7 @@
 namespace thaw::impl {
 namespace {
 
-enum class FilterKind : uint8_t { kGrouped, kDepthwise };
-
-// Checks a filter against the input's channels, and returns the output's. Any may be kUnknown.
-StatusOr<int64_t> OutputChannels(FilterKind kind, const Shape& filter, int64_t channels) {
-  THAW_REQUIRE(filter.rank() == 4, "the filter must have rank 4, but has shape ", filter);
-  const int64_t inputs = filter[2];
-  const int64_t outputs = filter[3];
-  const bool is_known = inputs != kUnknown && channels != kUnknown;
-  if (kind == FilterKind::kDepthwise) {
-    THAW_REQUIRE(!is_known || inputs == channels, "the input has ", Count(channels, "channel"),
-                 ", but the filter is for ", inputs);
-    return inputs == kUnknown || outputs == kUnknown ? kUnknown : filter.Product(2, 4);
-  }
-  if (!is_known) return outputs;
-  THAW_REQUIRE(inputs > 0 && channels > 0 && channels % inputs == 0, "the input has ",
-               Count(channels, "channel"), ", but the filter is for ", inputs,
-               " or a multiple of that");
-  THAW_REQUIRE(outputs == kUnknown || outputs % (channels / inputs) == 0, "the filter's ",
-               Count(outputs, "output channel"), " cannot be split into ", channels / inputs,
-               " groups");
-  return outputs;
-}
-
-template <FilterKind kKind>
+template <ConvolutionKind kKind>
 Status Conv2DShape(ShapeContext& context) {
   THAW_ASSIGN_OR_RETURN(const WindowAttrs window, WindowAttrs::Parse(context.attrs(), 2));
   const PartialShape& input = context.input(0);
@@ -49,19 +27,16 @@ Status Conv2DShape(ShapeContext& context) {
 
 class Conv2DKernel final : public Kernel {
  public:
-  explicit Conv2DKernel(FilterKind kind) : kind_(kind) {}
+  explicit Conv2DKernel(ConvolutionKind kind) : attrs_{kind} {}
 
   Status Prepare(PrepareContext& context) override {
-    const Attrs& attrs = context.attrs();
-    if (attrs.Has("filter_format") && attrs.String("filter_format") != "HWIO") {
-      return Unimplemented("the filter format ", attrs.String("filter_format"));
-    }
-    THAW_ASSIGN_OR_RETURN(window_, WindowAttrs::Parse(attrs, 2));
+    THAW_ASSIGN_OR_RETURN(attrs_, ConvolutionAttrs::Parse(context.attrs(), attrs_.kind));
     THAW_ASSIGN_OR_RETURN(tail_, ProductTail::Parse(context.call()));
     // A filter for one channel is small, and may turn out to be depthwise, which reads it in place.
     const Tensor* filter = context.constant(1);
-    if (kind_ == FilterKind::kGrouped && filter != nullptr && filter->dtype() == DType::kFloat &&
-        filter->rank() == 4 && filter->dim(2) > 1 && filter->size() > 0) {
+    if (attrs_.kind == ConvolutionKind::kPlanar && filter != nullptr &&
+        filter->dtype() == DType::kFloat && filter->rank() == 4 && filter->dim(2) > 1 &&
+        filter->size() > 0) {
       packed_ = context.Derive<ConstantFilter>(
           1, Cat(filter->shape()), [&] { return ConstantFilter(*filter, context.pool()); });
       context.ReleaseConstant(1);
@@ -70,30 +45,25 @@ class Conv2DKernel final : public Kernel {
   }
 
   Status Run(KernelContext& context) const override {
-    const Tensor& filter = context.input(1);
-    THAW_REQUIRE(filter.rank() == 4, "the filter must have rank 4, but has shape ", filter.shape());
-    THAW_ASSIGN_OR_RETURN(const Window window,
-                          window_.Resolve(context.input(0).shape(), filter.shape().Slice(0, 2)));
-    THAW_ASSIGN_OR_RETURN(const int64_t channels,
-                          OutputChannels(kind_, filter.shape(), window.channels));
+    THAW_ASSIGN_OR_RETURN(const ConvolutionGeometry geometry, attrs_.ResolveForward(context));
+    const Window& window = geometry.window;
     ThreadPool& pool = context.pool();
-    const Tensor input = window_.ToChannelsLast(context.input(0), pool);
+    const Tensor input = attrs_.window.ToChannelsLast(context.input(0), pool);
     const auto convolve = [&](const Epilogue& epilogue, Tensor& output) {
       if (FinishEmptyConvolution(input, epilogue, output)) return;
       if (packed_ != nullptr) {
         packed_->Convolve(input, window, epilogue, output.data<float>(), pool);
       } else {
-        ConvolveInto(input, kind_ == FilterKind::kDepthwise ? AsGroupedFilter(filter) : filter,
-                     window, epilogue, output, pool);
+        ConvolveInto(input, context.input(1).Reshaped(geometry.filter), window, epilogue, output,
+                     pool);
       }
     };
-    return tail_.Run(context, window.OutputShape(channels),
-                     window_.channels_first ? &window_ : nullptr, convolve);
+    return tail_.Run(context, geometry.OutputShape(),
+                     attrs_.window.channels_first ? &attrs_.window : nullptr, convolve);
   }
 
  private:
-  FilterKind kind_;
-  WindowAttrs window_;
+  ConvolutionAttrs attrs_;
   ProductTail tail_;
   std::shared_ptr<const ConstantFilter> packed_;
 };
@@ -109,7 +79,7 @@ Status Conv2DGradient(GradientContext& context) {
   return OkStatus();
 }
 
-template <FilterKind kKind>
+template <ConvolutionKind kKind>
 OpBuilder Conv2DOp(Registry& registry, std::string_view signature) {
   OpBuilder op = registry.Op(signature);
   op.Attrs(
@@ -117,6 +87,7 @@ OpBuilder Conv2DOp(Registry& registry, std::string_view signature) {
         "explicit_paddings: list(int) = []; data_format: {'NHWC', 'NCHW'} = 'NHWC'; "
         "dilations: list(int) = [1, 1, 1, 1]")
       .Shape(Conv2DShape<kKind>)
+      .Flops(ConvolutionFlops)
       .template Kernel<Conv2DKernel>(kKind)
       .ComputeAs("T", WidenHalves);
   return op;
@@ -125,22 +96,21 @@ OpBuilder Conv2DOp(Registry& registry, std::string_view signature) {
 }  // namespace
 
 void RegisterConv2DOps(Registry& registry) {
-  using enum FilterKind;
-  Conv2DOp<kGrouped>(registry, "Conv2D(input: T, filter: T) -> (output: T)")
+  using enum ConvolutionKind;
+  Conv2DOp<kPlanar>(registry, "Conv2D(input: T, filter: T) -> (output: T)")
       .Attrs("T: {floats, int32}; use_cudnn_on_gpu: bool = true")
       .Gradient(Conv2DGradient);
   Conv2DOp<kDepthwise>(registry, "DepthwiseConv2dNative(input: T, filter: T) -> (output: T)")
       .Attrs("T: floats")
       .Gradient(Conv2DGradient);
 
-  Conv2DOp<kGrouped>(registry,
-                     "_FusedConv2D(input: T, filter: T, args: num_args * T) -> (output: T)")
+  Conv2DOp<kPlanar>(registry,
+                    "_FusedConv2D(input: T, filter: T, args: num_args * T) -> (output: T)")
       .Attrs(
           "T: floats; TArgs: list(type) = []; num_host_args: int >= 0 = 0; "
           "filter_format: {'HWIO', 'OIHW', 'OIHW_VECT_I'} = 'HWIO'; use_cudnn_on_gpu: bool = true")
       .Attrs(kFusedOpsAttrs);
-  Conv2DOp<kGrouped>(registry,
-                     "_Conv2DWithTail(input: T, filter: T, addends: N * T) -> (output: T)")
+  Conv2DOp<kPlanar>(registry, "_Conv2DWithTail(input: T, filter: T, addends: N * T) -> (output: T)")
       .Attrs(kTailAttrs);
   Conv2DOp<kDepthwise>(registry,
                        "_DepthwiseWithTail(input: T, filter: T, addends: N * T) -> (output: T)")

@@ -58,11 +58,6 @@ Tensor Convolve(const Tensor& input, const Tensor& filter, const Window& window,
   return output;
 }
 
-Tensor ConvolveDepthwise(const Tensor& input, const Tensor& filter, const Window& window,
-                         ThreadPool& pool) {
-  return Convolve(input, AsGroupedFilter(filter), window, pool);
-}
-
 void ConvolveInto(const Tensor& input, const Tensor& filter, const Window& window,
                   const Epilogue& epilogue, Tensor& output, ThreadPool& pool) {
   const int64_t groups = window.channels / filter.dim(filter.rank() - 2);
@@ -94,11 +89,6 @@ bool FinishEmptyConvolution(const Tensor& input, const Epilogue& epilogue, Tenso
     ZeroElements(output, 0, output.size());
   }
   return true;
-}
-
-Tensor AsGroupedFilter(const Tensor& depthwise) {
-  return depthwise.Reshaped(
-      {depthwise.dim(0), depthwise.dim(1), 1, depthwise.shape().Product(2, 4)});
 }
 
 }  // namespace thaw::impl

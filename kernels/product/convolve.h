@@ -13,10 +13,6 @@ namespace thaw::impl {
 // The padding is whatever `window` says, and may be negative.
 Tensor Convolve(const Tensor& input, const Tensor& filter, const Window& window, ThreadPool& pool);
 
-// In 2-D. `filter` is [height, width, input channels, multiplier].
-Tensor ConvolveDepthwise(const Tensor& input, const Tensor& filter, const Window& window,
-                         ThreadPool& pool);
-
 // As Convolve, into an `output` that has elements, from an `input` that has some.
 // Only float32 can have an epilogue.
 void ConvolveInto(const Tensor& input, const Tensor& filter, const Window& window,
@@ -24,9 +20,6 @@ void ConvolveInto(const Tensor& input, const Tensor& filter, const Window& windo
 
 // Where the input or the output is empty, does what little there is to do, and returns true.
 bool FinishEmptyConvolution(const Tensor& input, const Epilogue& epilogue, Tensor& output);
-
-// A depthwise filter is one with a group for each input channel.
-Tensor AsGroupedFilter(const Tensor& depthwise);
 
 }  // namespace thaw::impl
 

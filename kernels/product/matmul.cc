@@ -1,4 +1,6 @@
 // MatMul, BatchMatMul, and their fused forms.
+#include "kernels/product/matmul.h"
+
 #include <complex>
 #include <memory>
 #include <utility>
@@ -10,15 +12,6 @@
 
 namespace thaw::impl {
 namespace {
-
-// Which leading axes an op allows.
-enum class Batches : uint8_t { kNone, kEqual, kBroadcast };
-
-// The batched ops take adjoints, where MatMul only transposes.
-std::pair<bool, bool> TransposesOf(const Attrs& attrs, Batches batches) {
-  if (batches == Batches::kNone) return {attrs.Bool("transpose_a"), attrs.Bool("transpose_b")};
-  return {attrs.Bool("adj_x"), attrs.Bool("adj_y")};
-}
 
 Status CheckMatrixRank(const Shape& shape, Batches batches) {
   THAW_REQUIRE(batches == Batches::kNone ? shape.rank() == 2 : shape.rank() >= 2,
@@ -49,6 +42,14 @@ Status MatMulShape(ShapeContext& context) {
   }
   return ProductTail::InferShape(
       context, ConcatShapes(batch, {a.dim(transpose_a ? -1 : -2), b.dim(transpose_b ? -2 : -1)}));
+}
+
+template <Batches kBatches>
+double MatMulFlops(const OpCall& call, std::span<const Shape> inputs,
+                   std::span<const Shape> outputs) {
+  const int64_t terms =
+      PartialShape(inputs[0]).dim(TransposesOf(call.attrs, kBatches).first ? -2 : -1);
+  return 2.0 * terms * outputs[0].num_elements();
 }
 
 Tensor ToComputeType(const Tensor& input, DType dtype, bool conjugate) {
@@ -93,13 +94,9 @@ class MatMulKernel final : public Kernel {
 
  private:
   Status RunOn(KernelContext& context, const Tensor& x, const Tensor& y) const {
-    THAW_RETURN_IF_ERROR(CheckMatrixRank(x.shape(), batches_));
-    THAW_RETURN_IF_ERROR(CheckMatrixRank(y.shape(), batches_));
     const MatrixStack a = {x, transpose_a_};
     const MatrixStack b = {y, transpose_b_};
-    THAW_REQUIRE(batches_ != Batches::kEqual || a.batch() == b.batch(), "the leading axes of ",
-                 x.shape(), " and ", y.shape(), " differ; only BatchMatMulV2 broadcasts them");
-    THAW_ASSIGN_OR_RETURN(const Shape shape, StackProductShape(a, b));
+    THAW_ASSIGN_OR_RETURN(const Shape shape, MatMulProductShape(a, b, batches_));
     return tail_.Run(context, shape, nullptr, [&](const Epilogue& epilogue, Tensor& output) {
       MultiplyStacks(a, b, packed_.get(), epilogue, output, context.pool());
     });
@@ -165,11 +162,27 @@ OpBuilder MatMulOp(Registry& registry, std::string_view signature) {
                : "adj_x: bool = false; adj_y: bool = false; grad_x: bool = false; "
                  "grad_y: bool = false")
       .Shape(MatMulShape<kBatches>)
+      .Flops(MatMulFlops<kBatches>)
       .template Kernel<MatMulKernel>(kBatches);
   return op;
 }
 
 }  // namespace
+
+std::pair<bool, bool> TransposesOf(const Attrs& attrs, Batches batches) {
+  if (batches == Batches::kNone) return {attrs.Bool("transpose_a"), attrs.Bool("transpose_b")};
+  return {attrs.Bool("adj_x"), attrs.Bool("adj_y")};
+}
+
+StatusOr<Shape> MatMulProductShape(const MatrixStack& a, const MatrixStack& b, Batches batches) {
+  const Shape& x = a.tensor.shape();
+  const Shape& y = b.tensor.shape();
+  THAW_RETURN_IF_ERROR(CheckMatrixRank(x, batches));
+  THAW_RETURN_IF_ERROR(CheckMatrixRank(y, batches));
+  THAW_REQUIRE(batches != Batches::kEqual || a.batch() == b.batch(), "the leading axes of ", x,
+               " and ", y, " differ; only BatchMatMulV2 broadcasts them");
+  return StackProductShape(a, b);
+}
 
 void RegisterMatMulOps(Registry& registry) {
   MatMulOp<Batches::kNone>(registry, "MatMul(a: T, b: T) -> (product: T)")

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <numbers>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "kernels/array/strided_view.h"
+#include "kernels/product/activation_curve.h"
 
 namespace thaw::impl {
 namespace {
@@ -31,34 +31,12 @@ std::optional<Activation> ActivationNamed(std::string_view name, float alpha) {
   return std::nullopt;
 }
 
-double CurveAt(const Activation& activation, double x) {
-  switch (activation.curve) {
-    case Curve::kNone:
-      break;
-    case Curve::kLeakyRelu:
-      return x > 0 ? x : x * activation.alpha;
-    case Curve::kElu:
-      return x < 0 ? std::expm1(x) : x;
-    case Curve::kTanh:
-      return std::tanh(x);
-    case Curve::kSigmoid:
-      return 1 / (1 + std::exp(-x));
-    case Curve::kGelu:
-      return x / 2 * std::erfc(-x / std::numbers::sqrt2);
-    case Curve::kTanhGelu:
-      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
-  }
-  return x;
-}
-
 void ActivateInPlace(const Activation& activation, Tensor& tensor) {
   if (tensor.dtype() == DType::kFloat) {
     return ApplyEpilogue({.activation = activation}, tensor.data<float>(), tensor.data<float>(),
                          tensor.size());
   }
-  for (double& x : tensor.values<double>()) {
-    x = std::clamp<double>(CurveAt(activation, x), activation.low, activation.high);
-  }
+  for (double& x : tensor.values<double>()) x = Activated(activation, x);
 }
 
 Status AddBroadcasting(const Tensor& addend, Tensor& sum, ThreadPool& pool) {
@@ -151,12 +129,13 @@ Status ProductTail::InferShape(ShapeContext& context, PartialShape product) {
 
 Status ProductTail::Run(KernelContext& context, const Shape& shape,
                         const WindowAttrs* channels_first, Product product) const {
-  if (lead_ != Lead::kNothing) THAW_RETURN_IF_ERROR(CheckFusedArgs(context, shape));
+  THAW_RETURN_IF_ERROR(CheckArgs(context, shape));
   if (TryEpilogue(context, shape, channels_first, product)) return OkStatus();
   return RunStepByStep(context, shape, channels_first, product);
 }
 
-Status ProductTail::CheckFusedArgs(const KernelContext& context, const Shape& shape) const {
+Status ProductTail::CheckArgs(const KernelContext& context, const Shape& shape) const {
+  if (lead_ == Lead::kNothing) return OkStatus();
   for (int i = kFirstTailInput; i < context.num_inputs(); ++i) {
     const Tensor& arg = context.input(i);
     if (i < first_addend_) {

@@ -23,6 +23,8 @@ inline constexpr std::string_view kFusedOpsAttrs =
 
 class ProductTail {
  public:
+  // What comes first, from the inputs between the product's and the addends.
+  enum class Lead : uint8_t { kNothing, kBiasAdd, kBatchNorm };
   // Fills its tensor, which has the channels last. The epilogue is empty unless that is float32.
   using Product = absl::FunctionRef<void(const Epilogue&, Tensor&)>;
 
@@ -36,11 +38,16 @@ class ProductTail {
   Status Run(KernelContext& context, const Shape& shape, const WindowAttrs* channels_first,
              Product product) const;
 
- private:
-  enum class Lead : uint8_t { kNothing, kBiasAdd, kBatchNorm };
+  // For a device that has its own way to run the tail. `shape` is as for Run.
+  Status CheckArgs(const KernelContext& context, const Shape& shape) const;
+  bool is_fused() const { return is_fused_; }
+  Lead lead() const { return lead_; }
+  int first_addend() const { return first_addend_; }
+  float epsilon() const { return epsilon_; }
+  const Activation& activation() const { return activation_; }
 
+ private:
   Status ParseFusedOps(const OpCall& call);
-  Status CheckFusedArgs(const KernelContext& context, const Shape& shape) const;
   bool TryEpilogue(KernelContext& context, const Shape& shape, const WindowAttrs* channels_first,
                    Product product) const;
   Status RunStepByStep(KernelContext& context, const Shape& shape,

@@ -148,6 +148,11 @@ StatusOr<PartialShape> WindowAttrs::InferOutput(const PartialShape& input, const
   return PartialShape(output);
 }
 
+Shape WindowAttrs::InDataFormat(Shape shape) const {
+  if (channels_first) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+  return shape;
+}
+
 Tensor WindowAttrs::ToChannelsLast(const Tensor& tensor, ThreadPool& pool) const {
   if (!channels_first) return tensor;
   return Transposed(tensor, spatial_rank == 2 ? Shape{0, 2, 3, 1} : Shape{0, 2, 3, 4, 1}, pool);

@@ -9,24 +9,9 @@
 
 #include "core/attr.h"
 #include "core/thread_pool.h"
+#include "kernels/product/window_axis.h"  // IWYU pragma: export
 
 namespace thaw::impl {
-
-// Tap t of output o reads input `o * stride + t * dilation - pad_before`, where that exists.
-struct WindowAxis {
-  int64_t extent() const { return (size - 1) * dilation + 1; }
-  int64_t InputAt(int64_t out, int64_t tap) const {
-    return out * stride + tap * dilation - pad_before;
-  }
-
-  int64_t input = 1;
-  int64_t output = 1;
-  int64_t size = 1;  // In taps.
-  int64_t stride = 1;
-  int64_t dilation = 1;
-  int64_t pad_before = 0;
-  int64_t pad_after = 0;
-};
 
 // A window over one batch. A 2-D window has a depth axis of size one, so 3-D loops serve both.
 struct Window {
@@ -69,6 +54,8 @@ struct WindowAttrs {
   int channel_axis() const { return channels_first ? 1 : spatial_rank + 1; }
   int first_spatial_axis() const { return channels_first ? 2 : 1; }
 
+  // For a shape that has the channels last.
+  Shape InDataFormat(Shape shape) const;
   // Between the op's data format and channels last. Both are free where those are the same.
   Tensor ToChannelsLast(const Tensor& tensor, ThreadPool& pool) const;
   Tensor FromChannelsLast(const Tensor& tensor, ThreadPool& pool) const;

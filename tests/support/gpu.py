@@ -1,5 +1,6 @@
 """Running ops on a GPU, and holding them against the CPU."""
 
+import functools
 import os
 import re
 
@@ -13,6 +14,24 @@ from tests.support.graphs import op_graph
 # THAW_TEST_GPU=cuda:1,no-costs runs these tests on hardware.
 GPU = os.environ.get("THAW_TEST_GPU", "sim:1")
 TOLERANCES = {"bfloat16": 2e-2, "float16": 3e-3, "float32": 1e-5, "complex64": 1e-5}
+
+only_simulated = pytest.mark.skipif(not GPU.startswith("sim"), reason="needs the simulated GPU")
+
+
+@functools.cache
+def _generator_of(test):
+    """So that a test gets the same numbers, whichever tests ran before it."""
+    return np.random.default_rng(0)
+
+
+def random_array(shape, dtype="float32"):
+    """Floats from a normal distribution, and integers of up to seven bits."""
+    kind = np.dtype(dtype).kind
+    random = _generator_of(os.environ.get("PYTEST_CURRENT_TEST"))
+    if kind in "iu":
+        return random.integers(-100, 100, shape).astype(dtype)
+    real, imaginary = random.standard_normal(shape), random.standard_normal(shape)
+    return np.asarray(real + 1j * imaginary if kind == "c" else real, dtype)
 
 
 def run_on_gpu(op, /, *inputs, constants=(), **attrs):

@@ -5,8 +5,7 @@
 
 namespace thaw::impl::gpu {
 
-inline void RegisterProductKernels(Registry& /*registry*/) {}
-
+void RegisterProductKernels(Registry& registry);
 void AddProductRoutines(RoutineTable& table);
 
 }  // namespace thaw::impl::gpu
