@@ -51,8 +51,7 @@ Status BiasAddGradShape(ShapeContext& context) {
 Status BiasAddGrad(KernelContext& context) {
   const Tensor& dy = context.input(0);
   THAW_ASSIGN_OR_RETURN(const int axis, BiasAxis(dy, HasChannelsFirst(context.attrs())));
-  Shape reduced = Shape::Filled(dy.rank(), 1);
-  reduced[axis] = 0;
+  const Shape reduced = FlagAllButChannels(dy, axis);
   context.SetOutput(0,
                     ReduceAxes(SumLoops(dy.dtype()), dy, reduced, {dy.dim(axis)}, context.pool()));
   return OkStatus();
@@ -80,6 +79,12 @@ StatusOr<int> BiasAxis(const Tensor& value, bool channels_first) {
   THAW_REQUIRE(value.rank() >= 2, "the input must have at least two axes, but has shape ",
                value.shape());
   return channels_first ? 1 : value.rank() - 1;
+}
+
+Shape FlagAllButChannels(const Tensor& dy, int channel_axis) {
+  Shape flags = Shape::Filled(dy.rank(), 1);
+  flags[channel_axis] = 0;
+  return flags;
 }
 
 StatusOr<const Tensor*> AlignBias(const Tensor& value, const Tensor& bias, bool channels_first,

@@ -8,6 +8,8 @@ namespace thaw::impl {
 
 bool HasChannelsFirst(const Attrs& attrs);
 StatusOr<int> BiasAxis(const Tensor& value, bool channels_first);
+// A flag for each axis of `dy`, set for all but `channel_axis`.
+Shape FlagAllButChannels(const Tensor& dy, int channel_axis);
 // What broadcasts along the channels of `value`: `bias` itself, or a view that is put in `column`.
 StatusOr<const Tensor*> AlignBias(const Tensor& value, const Tensor& bias, bool channels_first,
                                   Tensor& column);

@@ -12,6 +12,12 @@ namespace thaw::impl::gpu {
 
 enum class Fold : uint8_t { kSum, kProd, kMin, kMax };
 
+// True of NaN, and of no integer.
+template <typename T>
+constexpr bool IsUnordered(T value) {
+  return value != value;  // NOLINT(misc-redundant-expression)
+}
+
 // A minimum or maximum keeps NaN. Integers wrap.
 struct FoldPair {
   template <typename T>
@@ -19,8 +25,7 @@ struct FoldPair {
     using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
     if (fold == Fold::kSum) return static_cast<T>(Wrapping(a) + Wrapping(b));
     if (fold == Fold::kProd) return static_cast<T>(Wrapping(a) * Wrapping(b));
-    // NOLINTNEXTLINE(misc-redundant-expression): true of NaN.
-    return (fold == Fold::kMin ? b < a : b > a) || b != b ? b : a;
+    return (fold == Fold::kMin ? b < a : b > a) || IsUnordered(b) ? b : a;
   }
 
   Fold fold = Fold::kSum;

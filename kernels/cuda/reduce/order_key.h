@@ -16,7 +16,7 @@ inline constexpr uint64_t kNanKey = ~uint64_t{0};
 template <typename Word, typename T>
 THAW_DEVICE uint64_t FloatOrderKey(T value) {
   constexpr Word kSign = Word{1} << (8 * sizeof(Word) - 1);
-  if (value != value) return kNanKey;
+  if (IsUnordered(value)) return kNanKey;
   const Word bits = value == 0 ? 0 : std::bit_cast<Word>(value);
   return (bits & kSign) != 0 ? ~bits : bits | kSign;
 }

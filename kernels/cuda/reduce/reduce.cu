@@ -66,7 +66,7 @@ struct PositionReducer {
     return Beats(b.value, a.value) || b.position < a.position ? b : a;
   }
   THAW_DEVICE bool Beats(T a, T b) const {
-    return (args.pass.fold == Fold::kMin ? a < b : a > b) || (a == a && b != b);
+    return (args.pass.fold == Fold::kMin ? a < b : a > b) || (!IsUnordered(a) && IsUnordered(b));
   }
   THAW_DEVICE void Finish(Partial best, int64_t line_start, int64_t to) const {
     const ReducePass& pass = args.pass;

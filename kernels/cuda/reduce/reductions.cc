@@ -42,8 +42,7 @@ Status L2Loss(KernelContext& context) {
 Status BiasAddGrad(KernelContext& context) {
   const Tensor& dy = context.input(0);
   THAW_ASSIGN_OR_RETURN(const int axis, BiasAxis(dy, HasChannelsFirst(context.attrs())));
-  Shape reduced = Shape::Filled(dy.rank(), 1);
-  reduced[axis] = 0;
+  const Shape reduced = FlagAllButChannels(dy, axis);
   context.SetOutput(0, Reduce(Gpu::Of(context), Reduction::kSum, dy, reduced, {dy.dim(axis)}));
   return OkStatus();
 }
