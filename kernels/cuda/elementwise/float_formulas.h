@@ -4,6 +4,7 @@
 #define THAW_KERNELS_CUDA_ELEMENTWISE_FLOAT_FORMULAS_H_
 
 #include <cmath>
+#include <type_traits>
 
 #include "kernels/activation/selu.h"
 #include "kernels/cuda/elementwise/functions.h"
@@ -12,14 +13,20 @@
 
 namespace thaw::impl::gpu {
 
+template <typename T>
+constexpr bool IsNanValue(T x) {
+  if constexpr (std::is_floating_point_v<T>) return x != x;
+  return false;
+}
+
 // Both give NaN where either argument is NaN.
 template <typename T>
 constexpr T MaximumOf(T x, T y) {
-  return x < y || y != y ? y : x;
+  return x < y || IsNanValue(y) ? y : x;
 }
 template <typename T>
 constexpr T MinimumOf(T x, T y) {
-  return y < x || y != y ? y : x;
+  return y < x || IsNanValue(y) ? y : x;
 }
 
 // clang-format off

@@ -101,7 +101,7 @@ struct AccumulateWeights {
       if (std::isfinite(row[i])) total += std::exp(row[i] - largest);
       row[i] = total;
     }
-    double* totals = SharedMemory<double>(block);
+    auto* totals = SharedMemory<double>(block);
     totals[block.thread()] = total;
     block.Sync();
     double before = 0;

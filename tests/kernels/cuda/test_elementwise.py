@@ -17,6 +17,16 @@ from tests.support.graphs import GraphBuilder, raises
 
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32"]
 EDGES = [0, -0.0, 1e-20, 0.3, -0.5, 1, -1, 2, 2.5, -3, 6, 30, -1e30, np.inf, -np.inf, np.nan]
+UNARY = """
+Neg Abs Sign Square Reciprocal Round Relu Relu6 LeakyRelu Elu Selu Softplus Softsign Sqrt Rsqrt
+Exp Expm1 Log Log1p Sigmoid Tanh Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Erf Erfc Erfinv Ndtri
+Lgamma Digamma Floor Ceil IsNan IsInf IsFinite
+"""
+BINARY = """
+Maximum Minimum Pow Div FloorDiv TruncateDiv Mod FloorMod MulNoNan DivNoNan Xdivy Xlogy Xlog1py
+Atan2 Equal NotEqual Less GreaterEqual ApproximateEqual ReciprocalGrad SqrtGrad RsqrtGrad ReluGrad
+Relu6Grad LeakyReluGrad EluGrad SeluGrad SoftplusGrad SoftsignGrad
+"""
 
 
 def numbers(shape, dtype="float32", seed=0):
@@ -78,23 +88,13 @@ def test_misaligned_views_are_read_and_overwritten(dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(
-    "op",
-    """Neg Abs Sign Square Reciprocal Round Relu Relu6 LeakyRelu Elu Selu Softplus Softsign Sqrt
-    Rsqrt Exp Expm1 Log Log1p Sigmoid Tanh Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Erf Erfc
-    Erfinv Ndtri Lgamma Digamma Floor Ceil IsNan IsInf IsFinite""".split(),
-)
+@pytest.mark.parametrize("op", UNARY.split())
 def test_unary_functions_at_their_edges(op, dtype):
     assert_same_on_gpu(op, np.array(EDGES, dtype))
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
-@pytest.mark.parametrize(
-    "op",
-    """Maximum Minimum Pow Div FloorDiv TruncateDiv Mod FloorMod MulNoNan DivNoNan Xdivy Xlogy
-    Xlog1py Atan2 Equal NotEqual Less GreaterEqual ApproximateEqual ReciprocalGrad SqrtGrad
-    RsqrtGrad ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad SoftplusGrad SoftsignGrad""".split(),
-)
+@pytest.mark.parametrize("op", BINARY.split())
 def test_binary_functions_at_their_edges(op, dtype):
     with np.errstate(over="ignore"):
         edges = np.array(EDGES).astype(dtype)
@@ -115,11 +115,21 @@ def test_special_functions_keep_their_digits():
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_integers_wrap_as_on_the_cpu(dtype):
     x = extremes(dtype)
-    for op in "AddV2 Sub Mul Maximum Less LeftShift RightShift BitwiseXor Relu6Grad".split():
+    for op in [
+        "AddV2",
+        "Sub",
+        "Mul",
+        "Maximum",
+        "Less",
+        "LeftShift",
+        "RightShift",
+        "BitwiseXor",
+        "Relu6Grad",
+    ]:
         assert_same_on_gpu(op, *all_pairs(x, x))
-    for op in "Div FloorDiv TruncateDiv FloorMod".split():
+    for op in ["Div", "FloorDiv", "TruncateDiv", "FloorMod"]:
         assert_same_on_gpu(op, *all_pairs(x, x[x != 0]))
-    for op in "Square Invert PopulationCount Relu6".split():
+    for op in ["Square", "Invert", "PopulationCount", "Relu6"]:
         assert_same_on_gpu(op, x)
     if x[0] < 0:
         assert_same_on_gpu("Abs", x)
