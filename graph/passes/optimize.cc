@@ -2,8 +2,8 @@
 
 #include "graph/passes/fold_batch_norm.h"
 #include "graph/passes/fuse_products.h"
-#include "graph/passes/mark_lstm_readers.h"
 #include "graph/passes/simplify.h"
+#include "graph/passes/trim_rnns.h"
 
 namespace thaw::impl {
 
@@ -15,7 +15,7 @@ StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& ev
   THAW_RETURN_IF_ERROR(DropIdleControls(graph));
   THAW_RETURN_IF_ERROR(FoldBatchNorm(graph));
   THAW_RETURN_IF_ERROR(FuseProducts(graph));
-  MarkLstmReaders(graph);
+  TrimRnns(graph);
   return frozen;
 }
 

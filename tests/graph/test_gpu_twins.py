@@ -149,3 +149,13 @@ def test_saved_keras_models(name, tmp_path):
     case.check(session)
     placement = session.placement()
     assert [placement[node] for node in placement if node.endswith("/CudnnRNNV3")] == ["GPU:0"] * 2
+
+
+@pytest.mark.parametrize("name", ["keras_cudnn_lstm", "keras_cudnn_gru_masked"])
+def test_gradients_of_saved_keras_models(name, tmp_path):
+    case = SharedCase(f"speech/{name}", tmp_path)
+    feeds = case.feeds(case.steps[0])
+    gradients = case.graph.gradients(case.steps[0]["fetches"], list(feeds))
+    session = case.session(gpus=GPU)
+    assert_same(session.run(gradients, feeds), case.session(gpus="none").run(gradients, feeds))
+    assert any(node.endswith("/CudnnRNNV3") for node in session.placement())

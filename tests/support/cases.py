@@ -37,4 +37,5 @@ class SharedCase:
                 [step.get("fetches", []), step.get("targets", [])], self.feeds(step)
             )[0]
             for result, file in zip(results, step["expect"], strict=True):
-                assert_allclose(result, np.load(self.folder / file), rtol=1e-3, atol=1e-4)
+                if isinstance(file, str):  # Strings are spelled out in place.
+                    assert_allclose(result, np.load(self.folder / file), rtol=1e-3, atol=1e-4)

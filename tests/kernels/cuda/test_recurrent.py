@@ -129,6 +129,18 @@ def test_a_reserve_space_of_another_device_is_refused(maker, reader, message, dt
     read.session.run(read.gradients, feeds)
 
 
+@pytest.mark.parametrize("pin, device", [("/cpu:0", "CPU:0"), ("/gpu:1", "GPU:1")])
+def test_a_backward_op_follows_its_forward_op(pin, device):
+    g = GraphBuilder()
+    values = Network().random_inputs(3, 2)
+    feeds = [g.placeholder(name, np.float64) for name in ("x", "h", "c", "params")]
+    *results, reserve = g.op("CudnnRNN", *feeds, device=pin)
+    d_x = g.op("CudnnRNNBackprop", *feeds, *results, *results, reserve)[0]
+    session = g.session(gpus="sim:2")
+    session.run(d_x, dict(zip(feeds, values)))
+    assert session.placement()[d_x.node] == device
+
+
 def test_a_reserve_space_of_another_gpu_is_refused():
     training = Training(Network(), options={"gpus": "sim:2"}, device="/gpu:1")
     feeds = training.feeds(*problem(Network(), 5, 2), [5, 3])
@@ -138,18 +150,18 @@ def test_a_reserve_space_of_another_gpu_is_refused():
         other.session.run(other.gradients, feeds | {other.reserve: reserve})
 
 
-@pytest.mark.parametrize("is_training, purpose", [(True, "reserve space"), (False, "workspace")])
-def test_out_of_memory_says_what_for(is_training, purpose):
+@pytest.mark.parametrize("fetched, purpose", [(4, "reserve space"), (1, "workspace")])
+def test_out_of_memory_says_what_for_and_an_unread_reserve_takes_none(fetched, purpose):
     net = Network(layers=2, inputs=1, units=8)
     g = GraphBuilder()
     feeds = [g.placeholder(name, np.float64) for name in ("x", "h", "c", "params")]
-    y = g.op("CudnnRNN", *feeds, is_training=is_training)[0]
+    outputs = g.op("CudnnRNN", *feeds)[:fetched]
     session = g.session(gpus="sim:1,memory=1000000")
     message = f"{purpose} for a float64 LSTM of 2 layers of 8 units.* batch of 50 with 100 steps"
     with raises("RESOURCE_EXHAUSTED", message + r".* needs \d+ bytes.* free"):
-        session.run(y, dict(zip(feeds, net.random_inputs(100, 50))))
+        session.run(outputs, dict(zip(feeds, net.random_inputs(100, 50))))
     small = net.random_inputs(2, 2)
-    assert_all_close([session.run(y, dict(zip(feeds, small)))], net.run(*small)[:1], 1e-12)
+    assert_all_close(session.run(outputs, dict(zip(feeds, small)))[:1], net.run(*small)[:1], 1e-12)
 
 
 def test_any_other_failure_names_the_call_and_is_not_out_of_memory(monkeypatch):
@@ -165,6 +177,12 @@ def test_deepspeech_trains_through_cudnn(calls, tmp_path):
     case = SharedCase("speech/deepspeech_train_cudnn_2_layers", tmp_path)
     case.check(case.session(gpus="sim:2"))
     assert calls()[:6] == TRAINING_STEP * 2
+
+
+def test_deepspeech_streams_through_cudnn(calls, tmp_path):
+    case = SharedCase("speech/deepspeech_0_9_streaming", tmp_path)
+    case.check(case.session(**SIMULATED))
+    assert "cudnnRNNForward" in calls()
 
 
 def lstm_inputs(steps, batch, dtype=np.float32, inputs=3, units=5):

@@ -1,6 +1,7 @@
-#include "graph/passes/mark_lstm_readers.h"
+#include "graph/passes/trim_rnns.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/convert.h"
 
@@ -55,19 +56,34 @@ bool ReadsOnlyHAndLastState(const Node& reader, const Node& lstm, const Consumer
   });
 }
 
+bool IsBlockLstm(const Node& node) { return node.Is("BlockLSTM") || node.Is("BlockLSTMV2"); }
+
+bool TrainsOnlyToReserve(const Node& node) {
+  return (node.Is("CudnnRNN") || node.Is("CudnnRNNV2") || node.Is("CudnnRNNV3")) &&
+         node.attrs().Float("dropout") == 0;
+}
+
+bool ReadsReserve(const Node& reader, Node& rnn) {
+  constexpr int kReserve = 3;
+  return std::ranges::count(reader.inputs, rnn.output(kReserve)) > 0;
+}
+
 }  // namespace
 
-void MarkLstmReaders(Graph& graph) {
-  const auto is_lstm = [](const Node* node) {
-    return node->Is("BlockLSTM") || node->Is("BlockLSTMV2");
-  };
-  if (std::ranges::none_of(graph.nodes(), is_lstm)) return;
-  const Consumers consumers(graph);
+void TrimRnns(Graph& graph) {
+  std::optional<Consumers> consumers;
   for (Node* node : graph.nodes()) {
-    if (is_lstm(node) && std::ranges::all_of(consumers.Of(*node), [&](const Node* reader) {
-          return ReadsOnlyHAndLastState(*reader, *node, consumers);
-        })) {
+    if (!IsBlockLstm(*node) && !TrainsOnlyToReserve(*node)) continue;
+    if (!consumers) consumers.emplace(graph);
+    const auto needs_all = [&](const Node* reader) {
+      return IsBlockLstm(*node) ? !ReadsOnlyHAndLastState(*reader, *node, *consumers)
+                                : ReadsReserve(*reader, *node);
+    };
+    if (std::ranges::any_of(consumers->Of(*node), needs_all)) continue;
+    if (IsBlockLstm(*node)) {
       node->call.attrs.Set("_only_h_and_last_cs", Attr::Of(true));
+    } else {
+      node->call.attrs.Set("is_training", Attr::Of(false));
     }
   }
 }
