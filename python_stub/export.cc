@@ -28,7 +28,7 @@ nb::tuple ExportFromPython(nb::handle graph, nb::handle path, nb::handle fetches
   const std::string_view key = signature.is_none() ? "" : TextOf(signature, "the signature");
   options.signature = Unwrap(SignatureToExport(*model, key, !options.fetches.empty()));
 
-  const auto registry = Unwrap(BuiltinRegistry());
+  const auto registry = Unwrap(CurrentRegistry());
   const ExportResult result =
       Unwrap(WithoutGil([&] { return ExportGraph(model, registry, options); }));
   nb::list warnings;

@@ -87,7 +87,7 @@ nb::dict KernelToPython(const KernelDef* kernel) {
 }
 
 nb::dict OpSchemasToPython() {
-  const auto registry = Unwrap(BuiltinRegistry());
+  const auto registry = Unwrap(CurrentRegistry());
   nb::dict schemas;
   for (std::string_view name : registry->OpNames()) {
     const OpSchema& op = *registry->FindOp(name);

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "core/foreign_kernel.h"
+
 namespace thaw::impl {
 namespace {
 
@@ -15,7 +17,9 @@ bool HasHandles(const OpCall& call) {
 
 bool DoesTheSameEachRun(const Step& step) {
   const OpSchema& op = *step.call.op;
-  if (!op.source.empty()) return false;  // A plugin may keep state that its traits do not show.
+  // A plugin may keep state that its op's traits do not show.
+  const auto* foreign = dynamic_cast<const ForeignKernel*>(step.kernel.get());
+  if (foreign != nullptr && !foreign->is_replayable()) return false;
   if (op.Is(kReadsState) || op.Is(kWritesState)) return step.device->memory() != nullptr;
   // Arrays, stacks and tapes last for one run. An Assert that passed will pass again.
   return !op.Is(kStateful) || HasHandles(step.call) || op.name == "Assert";

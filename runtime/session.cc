@@ -69,16 +69,14 @@ Status CheckFeeds(const Callable& callable, std::span<const Tensor> feeds) {
 class Session::Impl {
   // First, so that they outlive every tensor in their memory.
   const std::vector<std::unique_ptr<Device>> devices_;
+  // Plans point into these. The last is the latest; `mutex_` guards the list.
+  std::vector<std::shared_ptr<const Registry>> registries_;
 
  public:
   Impl(std::shared_ptr<const SharedModel> source, std::shared_ptr<const Registry> ops,
        SessionOptions options, std::vector<std::unique_ptr<Device>> devices)
-      : devices_(std::move(devices)),
-        model(std::move(source)),
-        registry(std::move(ops)),
-        options_(std::move(options)),
-        compiler_(*model, *registry, devices_, state,
-                  {options_.strict_placement, options_.optimize, options_.weigh_copies}) {
+      : devices_(std::move(devices)), model(std::move(source)), options_(std::move(options)) {
+    AddCompiler(std::move(ops));
     if (!model->first().folder.empty()) state.files().Allow(model->first().folder);
     for (const std::string& path : options_.allowed_paths) {
       state.files().Allow(path);
@@ -111,13 +109,17 @@ class Session::Impl {
     return std::unique_lock(accelerators_mutex_);
   }
 
+  const Registry& registry() {
+    const std::lock_guard lock(mutex_);
+    return *registries_.back();
+  }
+
   PlacedNodes Placement() {
     const std::lock_guard lock(mutex_);
     return placement_;
   }
 
   const std::shared_ptr<const SharedModel> model;
-  const std::shared_ptr<const Registry> registry;
   SessionState state;
   std::atomic<int64_t> replays = 0;
 
@@ -143,10 +145,27 @@ class Session::Impl {
     return cached.callable;
   }
 
+  void AddCompiler(std::shared_ptr<const Registry> ops) {
+    registries_.push_back(std::move(ops));
+    compiler_ = std::make_shared<const Compiler>(
+        *model, *registries_.back(), devices_, state,
+        Compiler::Options{options_.strict_placement, options_.optimize, options_.weigh_copies});
+  }
+
+  StatusOr<std::shared_ptr<const Compiler>> LatestCompiler() {
+    const std::lock_guard lock(mutex_);
+    if (options_.newer_registry) {
+      THAW_ASSIGN_OR_RETURN(auto newer, options_.newer_registry());
+      if (newer != nullptr) AddCompiler(std::move(newer));
+    }
+    return compiler_;
+  }
+
   // With the callable's mutex held.
   Status Compile(Callable& callable) {
+    THAW_ASSIGN_OR_RETURN(const auto compiler, LatestCompiler());
     THAW_ASSIGN_OR_RETURN(Compiled compiled,
-                          compiler_.Compile(callable.request, callable.changing));
+                          compiler->Compile(callable.request, callable.changing));
     for (size_t i = callable.feed_types.size(); i < compiled.feeds.size(); ++i) {
       callable.feed_types.push_back(compiled.feeds[i].dtype);
       callable.feed_shapes.push_back(compiled.feeds[i].shape);
@@ -175,10 +194,10 @@ class Session::Impl {
   }
 
   const SessionOptions options_;
-  const Compiler compiler_;
   std::recursive_mutex accelerators_mutex_;
 
   std::mutex mutex_;  // For the rest.
+  std::shared_ptr<const Compiler> compiler_;
   std::map<Key, Cached> cache_;
   uint64_t uses_ = 0;
   PlacedNodes placement_;
@@ -197,7 +216,7 @@ Session::~Session() {
 }
 
 const Model& Session::model() const { return impl_->model->first(); }
-const Registry& Session::registry() const { return *impl_->registry; }
+const Registry& Session::registry() const { return impl_->registry(); }
 SessionState& Session::state() { return impl_->state; }
 
 StatusOr<std::shared_ptr<Callable>> Session::Prepare(const Request& request) {

@@ -2,6 +2,7 @@
 #ifndef THAW_RUNTIME_SESSION_H_
 #define THAW_RUNTIME_SESSION_H_
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -27,6 +28,8 @@ struct SessionOptions {
   bool check_shapes = false;
   // Where the graph may read and write files. It may also read the model's folder.
   std::vector<std::string> allowed_paths;
+  // Asked before each compilation, by one thread at a time. Null where no op has been added.
+  std::function<StatusOr<std::shared_ptr<const Registry>>()> newer_registry;
 };
 
 // A request that has been checked and compiled. It must not outlive its session.

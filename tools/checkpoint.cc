@@ -57,7 +57,7 @@ class PlanningCommand : public Subcommand {
 
   Status Run() override {
     THAW_ASSIGN_OR_RETURN(const ConversionRules rules, conversion_flags_.Read());
-    THAW_ASSIGN_OR_RETURN(const auto registry, BuiltinRegistry());
+    THAW_ASSIGN_OR_RETURN(const auto registry, CurrentRegistry());
     THAW_ASSIGN_OR_RETURN(const auto model, model_flags_.Load());
     THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(path_));
     THAW_ASSIGN_OR_RETURN(const ConversionPlan plan,

@@ -49,7 +49,7 @@ class ExportCommand : public Subcommand {
     THAW_ASSIGN_OR_RETURN(const auto model, model_.Load());
     THAW_ASSIGN_OR_RETURN(options_.signature,
                           SignatureToExport(*model, signature_key_, !options_.fetches.empty()));
-    THAW_ASSIGN_OR_RETURN(auto registry, BuiltinRegistry());
+    THAW_ASSIGN_OR_RETURN(auto registry, CurrentRegistry());
     THAW_ASSIGN_OR_RETURN(const ExportResult result,
                           ExportGraph(model, std::move(registry), options_));
     PrintExport(options_.out, result);

@@ -191,7 +191,7 @@ class InspectCommand : public Subcommand {
 
   Status Run() override {
     THAW_ASSIGN_OR_RETURN(const auto model, model_.Load());
-    THAW_ASSIGN_OR_RETURN(const auto registry, BuiltinRegistry());
+    THAW_ASSIGN_OR_RETURN(const auto registry, CurrentRegistry());
     THAW_ASSIGN_OR_RETURN(const Inspection found, Inspect(*model, *registry));
     json_ ? PrintJson(InspectionJson(found)) : PrintInspection(found);
     return OkStatus();

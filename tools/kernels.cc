@@ -81,7 +81,7 @@ class KernelsCommand : public Subcommand {
   }
 
   Status Run() override {
-    THAW_ASSIGN_OR_RETURN(const auto registry, BuiltinRegistry());
+    THAW_ASSIGN_OR_RETURN(const auto registry, CurrentRegistry());
     std::vector<std::string_view> ops = registry->OpNames();
     if (!op_.empty()) {
       if (registry->FindOp(op_) == nullptr) {

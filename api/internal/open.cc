@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "graph/autodiff/gradients.h"
-#include "kernels/builtin_ops.h"
 #include "kernels/cuda/device/gpu.h"
 #include "kernels/cuda/device/open.h"
 #include "runtime/restore.h"
@@ -26,16 +25,6 @@ StatusOr<std::shared_ptr<const Registry>> WithoutGpuKernels(
 }
 
 }  // namespace
-
-StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry() {
-  static const std::shared_ptr<const Registry> registry = [] {
-    auto filled = std::make_shared<Registry>();
-    RegisterBuiltinOps(*filled);
-    return filled;
-  }();
-  THAW_RETURN_IF_ERROR(WithContext(registry->status(), "a built-in op is declared wrongly"));
-  return registry;
-}
 
 Status CheckGpuChoice(std::string_view gpus) { return gpu::ParseGpuChoice(gpus).status(); }
 
@@ -65,9 +54,18 @@ Status CheckThreadCount(int threads) {
 }
 
 StatusOr<Machine> OpenMachine(SessionOptions& options) {
-  THAW_ASSIGN_OR_RETURN(auto registry, BuiltinRegistry());
   THAW_ASSIGN_OR_RETURN(const gpu::GpuChoice choice, gpu::ResolveGpuChoice(options.gpus));
-  THAW_ASSIGN_OR_RETURN(registry, WithoutGpuKernels(std::move(registry), choice.without));
+  const GpuKind kind =
+      choice.kind == gpu::GpuChoice::Kind::kSimulated ? GpuKind::kSimulated : GpuKind::kCuda;
+  THAW_ASSIGN_OR_RETURN(const auto whole, CurrentRegistry(kind));
+  THAW_ASSIGN_OR_RETURN(auto registry, WithoutGpuKernels(whole, choice.without));
+  options.newer_registry =
+      [kind, seen = whole,
+       without = choice.without]() mutable -> StatusOr<std::shared_ptr<const Registry>> {
+    THAW_ASSIGN_OR_RETURN(const auto latest, CurrentRegistry(kind));
+    if (latest == std::exchange(seen, latest)) return nullptr;
+    return WithoutGpuKernels(latest, without);
+  };
   options.weigh_copies = choice.weighs_copies;
   std::unique_ptr<Device> host = MakeCpuDevice(options.threads);
   THAW_ASSIGN_OR_RETURN(auto devices, gpu::OpenGpus(choice, host->pool()));
@@ -98,7 +96,7 @@ StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const Model> mode
 StatusOr<std::vector<std::string>> AddDenseGradients(SharedModel& model,
                                                      const std::vector<std::string>& ys,
                                                      const std::vector<std::string>& xs) {
-  THAW_ASSIGN_OR_RETURN(const auto registry, BuiltinRegistry());
+  THAW_ASSIGN_OR_RETURN(const auto registry, CurrentRegistry());
   THAW_ASSIGN_OR_RETURN(const auto gradients, model.Grow([&](GraphDef& graph) {
     return AddGradients(graph, *registry, ys, xs, GradientForm::kDense);
   }));

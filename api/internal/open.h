@@ -7,12 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "api/internal/extensions.h"  // IWYU pragma: export
 #include "runtime/session.h"
 
 namespace thaw::impl {
-
-// Every op that thaw has. Built on first use.
-StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry();
 
 // Refuses a choice of GPUs that is misspelt.
 Status CheckGpuChoice(std::string_view gpus);
@@ -35,7 +33,7 @@ struct Machine {
   std::vector<std::unique_ptr<Device>> devices;  // The host is the last.
 };
 
-// Also settles `options.weigh_copies`.
+// Also settles `options.weigh_copies` and `options.newer_registry`.
 StatusOr<Machine> OpenMachine(SessionOptions& options);
 
 // A session that is ready to run: a SavedModel has been restored and initialised.

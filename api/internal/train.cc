@@ -10,7 +10,7 @@ StatusOr<TrainingResult> TrainModel(const Model& model, const TrainingOptions& o
                                     const TrainingConsole& console) {
   return Catching([&]() -> StatusOr<TrainingResult> {
     TrainingHost host{.convert_feed = ConvertFeed};
-    THAW_ASSIGN_OR_RETURN(host.registry, BuiltinRegistry());
+    THAW_ASSIGN_OR_RETURN(host.registry, CurrentRegistry());
     host.open_session = [&](std::shared_ptr<const SharedModel> extended) {
       return OpenSession(std::move(extended), session_options);
     };

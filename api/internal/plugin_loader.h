@@ -1,0 +1,23 @@
+// Loads the shared libraries that add ops.
+#ifndef THAW_API_INTERNAL_PLUGIN_LOADER_H_
+#define THAW_API_INTERNAL_PLUGIN_LOADER_H_
+
+#include <string>
+
+#include "core/status.h"
+
+namespace thaw::impl {
+
+// Tells the kind of library from its symbols, before any of its code runs. It stays loaded, and
+// loading it again does nothing.
+Status LoadPlugin(const std::string& path);
+
+// For a library written against TensorFlow's kernels.h and ops.h: one that defines TF_InitKernel
+// or calls TF_RegisterKernelBuilder or TF_RegisterOpDefinition. The loader is given an absolute
+// path, opens the library itself, and passes `source` on to AddExtension.
+using TensorFlowPluginLoader = Status (*)(const std::string& path, const std::string& source);
+void SetTensorFlowPluginLoader(TensorFlowPluginLoader loader);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_API_INTERNAL_PLUGIN_LOADER_H_
