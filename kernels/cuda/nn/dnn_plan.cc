@@ -1,6 +1,7 @@
 #include "kernels/cuda/nn/dnn_plan.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 
 namespace thaw::impl::gpu {
@@ -121,7 +122,7 @@ void DnnConvolutionPlan::Choose(const Dnn& dnn) {
     THAW_CHOOSE(DnnFilterAlgorithm, BackwardFilter, x, y, c, w);
   }
 #undef THAW_CHOOSE
-  std::ranges::stable_partition(choices_, &Choice::is_deterministic);
+  std::stable_partition(choices_.begin(), choices_.end(), std::mem_fn(&Choice::is_deterministic));
 }
 
 bool DnnConvolutionPlan::Run(Gpu& gpu, const Dnn& dnn, const std::array<void*, 3>& data) const {

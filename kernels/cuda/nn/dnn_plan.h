@@ -14,6 +14,7 @@ namespace thaw::impl::gpu {
 
 // All that a plan depends on. Only the first entries of each list count, as the rank says.
 struct DnnConvolutionProblem {
+  // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm inside the defaulted body.
   auto operator<=>(const DnnConvolutionProblem&) const = default;
   std::string Describe() const;
 

@@ -20,7 +20,7 @@ struct Channels : ChannelData {
   THAW_DEVICE float Pivot(int64_t channel) const {
     if (dy != nullptr) return Entry(mean, channel);
     const float first = outer > 0 ? Load<float>(x, dtype, channel * inner) : 0;
-    return first - first == 0 ? first : 0;
+    return std::isfinite(first) ? first : 0;
   }
 
   // Every thread of the block gets those of the block's channel.
@@ -69,7 +69,7 @@ struct NormalizeElement : Channels {
       return Store(result, dtype, i,
                    (Load<float>(x, dtype, i) - own.centre) * own.factor + own.shift);
     }
-    float gradient = Load<float>(dy, dtype, i);
+    auto gradient = Load<float>(dy, dtype, i);
     if (is_training) {
       gradient = gradient - own.shift - (Load<float>(x, dtype, i) - own.centre) * own.slope;
     }
@@ -166,14 +166,14 @@ struct LocalResponseElement : LocalResponseArgs {
 
   THAW_DEVICE void operator()(int64_t i) const {
     const float norm = bias + alpha * SumNearby(i, [&](int64_t j) {
-                                const float value = Load<float>(x, dtype, j);
+                                const auto value = Load<float>(x, dtype, j);
                                 return value * value;
                               });
     if (fills_scratch) {
       scratch[i] = Load<float>(dy, dtype, i) * Load<float>(y, dtype, i) / norm;
       return;
     }
-    const float own = Load<float>(x, dtype, i);
+    const auto own = Load<float>(x, dtype, i);
     const float power = powf(norm, beta);
     if (dy == nullptr) return Store(result, dtype, i, own / power);
     const float through_norms = SumNearby(i, [&](int64_t j) { return scratch[j]; });

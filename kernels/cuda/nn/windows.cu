@@ -139,7 +139,7 @@ struct PoolWindow : PoolArgs {
       const T value = Load<T>(input, dtype, pixel * images.channels + channel);
       if (averages) {
         pooled += value;
-      } else if (count == 0 || pooled < value || value != value) {
+      } else if (count == 0 || pooled < value || std::isnan(static_cast<float>(value))) {
         pooled = value;
       }
       ++count;

@@ -46,13 +46,16 @@ struct BlasProduct {
 };
 
 template <typename T>
-void AddProduct(int64_t m, int64_t n, int64_t k, HostMatrix<std::complex<T>> a,
-                HostMatrix<std::complex<T>> b, std::complex<T>* c, int64_t c_step) {
-  for (int64_t i = 0; i < m * n; ++i) {
-    for (int64_t p = 0; p < k; ++p) c[i / n * c_step + i % n] += a.at(i / n, p) * b.at(p, i % n);
+void AddRealOrComplexProduct(int64_t m, int64_t n, int64_t k, HostMatrix<T> a, HostMatrix<T> b,
+                             T* c) {
+  if constexpr (std::is_floating_point_v<T>) {
+    AddProduct(m, n, k, a, b, c, n);
+  } else {
+    for (int64_t i = 0; i < m * n; ++i) {
+      for (int64_t p = 0; p < k; ++p) c[i] += a.at(i / n, p) * b.at(p, i % n);
+    }
   }
 }
-using sim::AddProduct;
 
 // One matrix as T, in `copy` where it has to be widened or conjugated.
 template <typename T, typename Stored>
@@ -80,8 +83,8 @@ void ComputeProduct(const BlasProduct& product, T alpha, T beta) {
   std::vector<T> sums;
   for (int64_t index = 0; index < count; ++index) {
     sums.assign(c.rows * c.columns, T());
-    AddProduct(c.columns, c.rows, a.columns, ReadMatrix<T, Stored>(b, index, b_copy),
-               ReadMatrix<T, Stored>(a, index, a_copy), sums.data(), c.rows);
+    AddRealOrComplexProduct(c.columns, c.rows, a.columns, ReadMatrix<T, Stored>(b, index, b_copy),
+                            ReadMatrix<T, Stored>(a, index, a_copy), sums.data());
     for (int64_t column = 0; column < c.columns; ++column) {
       Stored* out =
           static_cast<Stored*>(const_cast<void*>(c.data)) + index * c.step + column * c.leading;

@@ -148,6 +148,29 @@ def test_a_plan_is_made_once_for_each_shape_and_destroyed(calls):
 
 
 @only_simulated
+def test_only_the_recent_plans_are_kept(calls):
+    g = GraphBuilder()
+    x = g.placeholder("x", np.float32)
+    y = g.op("Conv2D", x, random_array((1, 2, 1, 1)), **PLAIN)
+    with g.session(gpus=GPU) as session:
+        for index in range(1030):
+            session.run(y, {x: np.ones((1, 1 + index // 32, 1 + index % 32, 1), "float32")})
+        assert calls().count("cudnnDestroyConvolutionDescriptor") == 1030 - 1024
+
+
+def test_runs_of_one_shape_see_each_new_input():
+    """After the first few, they replay a captured graph."""
+    g = GraphBuilder()
+    x = g.placeholder("x", np.float32, [2, 6, 6, 3])
+    y = g.op("Conv2D", x, random_array((3, 3, 3, 4)), strides=[1, 2, 2, 1], padding="SAME")
+    y = g.op("Conv2D", g.op("Relu", y), random_array((1, 1, 4, 2)), **PLAIN)
+    with g.session(gpus=GPU) as on_gpu, g.session(gpus="none") as on_cpu:
+        for _ in range(6):
+            feeds = {x: random_array((2, 6, 6, 3))}
+            assert_same(on_gpu.run(y, feeds), on_cpu.run(y, feeds), 1e-4)
+
+
+@only_simulated
 def test_a_workspace_that_does_not_fit_gives_way_to_a_smaller(calls):
     """The stand-in's best algorithm wants as much again as the input and the output."""
     x, w = random_array((1, 256, 256, 2)), random_array((3, 3, 2, 2))
