@@ -9,6 +9,7 @@ namespace thaw::impl::gpu {
 using DnnRnn = struct OpaqueDnnRnn*;
 using DnnSequences = struct OpaqueDnnSequences*;
 using DnnDropout = struct OpaqueDnnDropout*;
+using DnnSeed = unsigned long long;  // NOLINT(google-runtime-int): as the library spells it.
 
 // NOLINTBEGIN(performance-enum-size): the library's enums are ints.
 enum class DnnRnnAlgorithm : int { kStandard = 0 };
@@ -28,8 +29,7 @@ inline constexpr int64_t kDnnMostSteps = 65535;
   X(CreateDropoutDescriptor, DnnDropout*)                                                          \
   X(DestroyDropoutDescriptor, DnnDropout)                                                          \
   X(DropoutGetStatesSize, DnnHandle, size_t*)                                                      \
-  X(SetDropoutDescriptor, DnnDropout, DnnHandle, float rate, void* states, size_t,                 \
-    unsigned long long seed)                                                                       \
+  X(SetDropoutDescriptor, DnnDropout, DnnHandle, float rate, void* states, size_t, DnnSeed)        \
   X(CreateRNNDescriptor, DnnRnn*)                                                                  \
   X(DestroyRNNDescriptor, DnnRnn)                                                                  \
   X(SetRNNDescriptor_v8, DnnRnn, DnnRnnAlgorithm, DnnCell, DnnBiases, DnnDirections, DnnRnnInput,  \

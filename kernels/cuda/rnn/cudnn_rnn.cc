@@ -181,7 +181,7 @@ class CudnnBackward final : public CudnnKernel {
   }
 
   // cuDNN overwrites it, which a fetch or another backward op must not see.
-  static Tensor WritableReserve(Tensor reserve, const NetworkRun& run) {
+  static Tensor WritableReserve(const Tensor& reserve, const NetworkRun& run) {
     if (reserve.is_exclusive()) return AlignedForDnn(reserve);
     Tensor copy = run.AllocateReserve(reserve.dtype(), reserve.size());
     CopyElements(reserve, 0, copy, 0, reserve.size());

@@ -28,7 +28,7 @@ void DestroyRNNDataDescriptor(DnnSequences sequences) {
 void DropoutGetStatesSize(DnnHandle /*handle*/, size_t* bytes) { *bytes = kDropoutStateBytes; }
 
 void SetDropoutDescriptor(DnnDropout dropout, DnnHandle handle, float rate, void* states,
-                          size_t bytes, unsigned long long seed) {
+                          size_t bytes, DnnSeed seed) {
   Require(rate >= 0 && rate < 1, "the rate of dropout must be from 0 to below 1");
   Require(rate == 0 || bytes >= kDropoutStateBytes, "the states of dropout are too small");
   RequireOnDevice(handle, states, bytes, "states");
