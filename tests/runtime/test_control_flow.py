@@ -158,7 +158,7 @@ def test_loop_appends_to_a_list(optimize):
         g, g, "loop", [g.const(0), n, empty], lambda f, i, x: [f.op("TensorListPushBack", x, i)]
     )
     y = g.op("TensorListStack", full, -1, element_dtype=I32)
-    session = g.session(optimize=optimize)
+    session = g.session(optimize=optimize, gpus="none")
     # Copying the list in each iteration would take minutes at this length.
     for length in (3, 200_000, 2):
         np.testing.assert_array_equal(session.run(y, {n: length}), np.arange(length))

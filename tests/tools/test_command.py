@@ -59,7 +59,7 @@ def test_version_and_help():
         (["run", "m", "--feed", "x"], "NAME=VALUE"),
         (["run", "m", "--threads", "-2"], "threads"),
         (["run", "m", "--threads", "many"], "'many'"),
-        (["run", "m", "--gpus", "all"], "'auto' or 'none'"),
+        (["run", "m", "--gpus", "all"], "'auto', 'none'"),
     ],
 )
 def test_wrong_calls(args, message):
@@ -282,7 +282,7 @@ def test_the_kernel_table():
     assert {"Switch", "While", "Const", "MatMul"} <= listed
 
     table = json.loads(call("kernels", "SparseToDense", "--json").stdout)
-    (kernel,) = table["kernels"]
+    (kernel,) = [each for each in table["kernels"] if each["device"] == "CPU"]
     assert table["partial"] is True
     assert (kernel["device"], kernel["host_memory"]) == ("CPU", [])
     assert kernel["constraints"]["Tindices"] == ["DT_INT32", "DT_INT64"]
