@@ -140,7 +140,7 @@ def test_placement():
 @pytest.mark.parametrize(
     ("options", "code", "message"),
     [
-        ({"gpus": "all"}, "INVALID_ARGUMENT", "'auto' or 'none'"),
+        ({"gpus": "all"}, "INVALID_ARGUMENT", "'auto', 'none', 'cuda' or 'sim:N'"),
         ({"gpus": "sim:0"}, "INVALID_ARGUMENT", "count"),
         ({"threads": -1}, "INVALID_ARGUMENT", "threads"),
         ({"threads": 10**6}, "INVALID_ARGUMENT", "threads"),

@@ -1,6 +1,7 @@
 #include "kernels/cuda/rnn/network.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <list>
 #include <utility>
 
@@ -83,6 +84,15 @@ Network::Network(Gpu& gpu, const Dnn& dnn, NetworkConfig config, uint64_t seed)
            dropout_.get(), kDnnPaddedIo);
   LocateWeights(dnn);
   JoinStretches();
+  // TensorFlow saves cuDNN's own layout, so the check on hardware must learn of any difference.
+  if (!has_same_layout() && std::getenv("THAW_CHECK_RNN_LAYOUT") != nullptr) {
+    std::string text =
+        Cat("cuDNN lays out ", weight_space_size_, " weights otherwise, for ", dnn.Describe());
+    for (const Stretch& each : stretches_) {
+      text += Cat("\n  ", each.size, " from ", each.in_params, " are at ", each.in_weight_space);
+    }
+    throw StatusError(Internal(text));
+  }
 }
 
 void Network::SetUpDropout(const Dnn& dnn, uint64_t seed) {
