@@ -47,6 +47,11 @@ for it. Complex numbers have no order, so the scatters that keep a minimum or a 
 as do the AdaMax, Amsgrad and Ftrl optimizers. `Conj` refuses variants. Where a definition allows
 any dtype, thaw refuses those that the op cannot add, compare or store.
 """
+_GPU_HEADING = """\
+## On a GPU too
+
+These {count} ops also have a [GPU](gpu.md) kernel. `thaw kernels OP` shows for which dtypes.
+"""
 _FIXED = "Fixed dtypes"
 _NO_KERNEL = "Known, but without a kernel"
 
@@ -80,6 +85,13 @@ def render() -> str:
     parts = [_INTRODUCTION.format(count=count)]
     for heading in sorted(sections, key=lambda text: (text in (_FIXED, _NO_KERNEL), text)):
         parts.append(f"## {heading}\n\n{textwrap.fill(', '.join(sections[heading]), 100)}\n")
+    on_gpu = [
+        name
+        for name, schema in op_schemas().items()
+        if not name.startswith("_") and any(k["device"] == "GPU" for k in schema["kernels"])
+    ]
+    parts.append(_GPU_HEADING.format(count=len(on_gpu)))
+    parts.append(textwrap.fill(", ".join(on_gpu), 100) + "\n")
     return "\n".join(parts)
 
 

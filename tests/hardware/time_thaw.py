@@ -8,7 +8,7 @@ from tests.support.graphs import GraphBuilder
 
 
 def random(g, *shape, scale=0.01):
-    return g.op("Mul", g.op("RandomUniform", np.int32(shape), dtype="float32"), scale)
+    return g.op("Mul", g.op("RandomUniform", np.int32(shape), dtype="float32"), float(scale))
 
 
 class Weights:

@@ -1,4 +1,4 @@
-"""Replaying a plan as a CUDA graph, on the simulated GPU."""
+"""Replaying a plan as a CUDA graph."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.control_flow import functional_while
+from tests.support.gpu import GPU
 from tests.support.graphs import GraphBuilder, raises
 from tests.support.variables import KINDS, Variable
 
@@ -18,7 +19,7 @@ def data(step, size=3):
     return np.arange(size, dtype=F32) + step
 
 
-def replays(g, runs, setup=(), gpus="sim:2", **options):
+def replays(g, runs, setup=(), gpus=GPU, **options):
     """Does each run, fetches and feeds, on the CPU too. Returns how many were replayed."""
     cpu, gpu = g.session(gpus="none"), g.session(gpus=gpus, **options)
     for session in (cpu, gpu):
@@ -141,7 +142,7 @@ def test_unfit_plan_runs_as_usual(kind):
     train = write(g, "resource", "Assign", w, g.op("AddV2", w.value, x))
     unfit = UNFIT[kind](g, g.op("Neg", y, control=[train]))
     runs = [([y, unfit, train, w.value], {x: data(step)}) for step in range(RUNS)]
-    assert replays(g, runs, [w.initializer]) == 0
+    assert replays(g, runs, [w.initializer], gpus="sim:2" if kind == "two GPUs" else GPU) == 0
 
 
 def test_variable_on_the_host_is_not_replayed():

@@ -7,7 +7,7 @@
 #include "graph/copies.h"
 #include "graph/extract.h"
 #include "graph/formats/load.h"
-#include "kernels/cuda/array/fill_args.h"
+#include "kernels/cuda/array/copy_args.h"
 #include "kernels/cuda/device/op.h"
 #include "kernels/cuda/device/open.h"
 #include "kernels/cuda/sim/fibers.h"
@@ -37,11 +37,15 @@ class SimulatorTest : public ::testing::Test {
   void SetUp() override { Open("sim:2"); }
   Gpu& gpu(int index = 0) { return static_cast<Gpu&>(*devices[index]); }
 
-  // Registers the real Fill again, with other arguments on the host.
-  void DeclareFill(std::vector<std::string> host_memory) {
-    KernelDef kernel = *registry_.FindKernel("Fill", kGpu, {}).kernel;
-    kernel.host_memory = std::move(host_memory);
-    registry_.AddKernel(kernel);
+  // Replaces Fill by a kernel that reads "dims" on the host and "value" on the device.
+  void DeclareFill(std::string_view on_host) {
+    GpuOp(registry_, "Fill").OnHost(on_host).Kernel([](KernelContext& context) {
+      Gpu& gpu = Gpu::Of(context);
+      Tensor& output = context.Allocate(0, ToDims(context.input(0)));
+      const ElementArg value{.on_device = gpu.In(context.input(1)), .width = sizeof(int)};
+      gpu.Launch(FillArgs{value, gpu.Out(output), output.size(), sizeof(int)});
+      return OkStatus();
+    });
   }
 
   StatusOr<Tensor> RunFill(bool inserts_copies) {
@@ -77,12 +81,14 @@ TEST_F(SimulatorTest, CatchesAMissingCopy) {
 }
 
 TEST_F(SimulatorTest, CatchesAnArgumentThatShouldBeOnTheHost) {
-  DeclareFill({});
+  DeclareFill("");
   EXPECT_DEATH(RunFill(true).IgnoreError(), "not declared as host memory");
 }
 
 TEST_F(SimulatorTest, CatchesAnArgumentThatShouldBeOnTheDevice) {
-  DeclareFill({"dims", "value"});
+  DeclareFill("dims");
+  EXPECT_THAT(RunFill(true)->values<int32_t>(), ElementsAre(7, 7));
+  DeclareFill("dims value");
   EXPECT_THAT(RunFill(true).status().ToString(), HasSubstr("not in that device's memory"));
 }
 
@@ -115,9 +121,8 @@ TEST_F(SimulatorTest, TheSourceOfAPeerCopyIsNotReusedTooSoon) {
 }
 
 TEST_F(SimulatorTest, CatchesAWriteBeyondATensor) {
-  const Tensor seven = Tensor::Scalar(7).On(&gpu());
   Tensor three = gpu().Allocate(DType::kInt32, {3});
-  gpu().Launch(FillArgs{gpu().In(seven), gpu().Out(three), 4, sizeof(int)});
+  gpu().Launch(FillArgs{{}, gpu().Out(three), 4, sizeof(int)});
   three.Reset();
   EXPECT_THAT(gpu().EndRun().ToString(), HasSubstr("wrote outside its tensor"));
   EXPECT_TRUE(gpu().EndRun().ok());
@@ -125,7 +130,7 @@ TEST_F(SimulatorTest, CatchesAWriteBeyondATensor) {
 
 TEST_F(SimulatorTest, CatchesAMisalignedAccess) {
   Tensor bytes = gpu().Zeros(DType::kUint8, {16});
-  gpu().Launch(FillArgs{gpu().In(bytes), gpu().Out<char>(bytes) + 5, 1, sizeof(int)});
+  gpu().Launch(FillArgs{{}, gpu().Out<char>(bytes) + 5, 1, sizeof(int)});
   EXPECT_THAT(gpu().EndRun().ToString(), HasSubstr("misaligned"));
 }
 

@@ -49,14 +49,14 @@ def test_networks_with_any_weight_space(net, setting, monkeypatch):
 @pytest.mark.parametrize("net", NETWORKS, ids=name_of)
 def test_the_opaque_layout_is_that_of_cudnn(net, monkeypatch):
     monkeypatch.setenv("THAW_CHECK_RNN_LAYOUT", "1")
-    check_against_numpy(Training(net, options=ON_GPU), net, 2, 1)
+    check_against_numpy(Training(net, options=ON_GPU), net, 2, 1, [2])
 
 
 def test_another_layout_is_reported_on_request(monkeypatch):
     monkeypatch.setenv("THAW_CHECK_RNN_LAYOUT", "1")
     monkeypatch.setenv("THAW_SIM_SHUFFLE_WEIGHTS", "1")
     with raises("INTERNAL", r"lays out \d+ weights otherwise.*\d+ from 0 are at"):
-        check_against_numpy(Training(Network(), options=SIMULATED), Network(), 2, 1)
+        check_against_numpy(Training(Network(), options=SIMULATED), Network(), 2, 1, [2])
 
 
 def test_full_and_ragged_batches_share_one_descriptor(calls):
