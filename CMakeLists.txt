@@ -39,6 +39,7 @@ add_subdirectory(api)
 add_subdirectory(python_stub)
 add_subdirectory(examples/digits)
 add_subdirectory(tools)
+include(cmake/Package.cmake)
 
 if(THAW_BUILD_TESTS)
   enable_testing()

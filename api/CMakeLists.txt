@@ -13,4 +13,3 @@ set_target_properties(thaw PROPERTIES LINK_DEPENDS ${exports}
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 install(TARGETS thaw)
-install(DIRECTORY include/ TYPE INCLUDE)
