@@ -5,10 +5,12 @@
 
 #include "absl/container/inlined_vector.h"
 #include "api/internal/open.h"
+#include "api/internal/profile.h"
 #include "api/internal/signatures.h"
 #include "python_stub/arrays.h"
 #include "python_stub/bindings.h"
 #include "runtime/conversion/convert.h"
+#include "runtime/monitoring/json.h"
 #include "runtime/restore.h"
 #include "runtime/save.h"
 
@@ -61,6 +63,15 @@ FeedDict ReadFeeds(nb::handle mapping) {
     feeds.values.push_back(nb::borrow(value));
   }
   return feeds;
+}
+
+CallList<Tensor> FeedTensors(const Callable& callable, FeedDict& feeds) {
+  const std::vector<DType>& dtypes = Session::FeedTypes(callable);
+  CallList<Tensor> tensors;
+  for (size_t i = 0; i < dtypes.size(); ++i) {
+    tensors.push_back(FeedFromPython(feeds.values[i], dtypes[i], feeds.names[i].text));
+  }
+  return tensors;
 }
 
 // A copy of the lists, tuples and dicts of `fetches`, with `leaf(name)` for each name.
@@ -123,11 +134,7 @@ class LiveSession {
   }
 
   std::vector<Tensor> Run(Callable& callable, FeedDict& feeds) {
-    const std::vector<DType>& dtypes = Session::FeedTypes(callable);
-    CallList<Tensor> tensors;
-    for (size_t i = 0; i < dtypes.size(); ++i) {
-      tensors.push_back(FeedFromPython(feeds.values[i], dtypes[i], feeds.names[i].text));
-    }
+    const CallList<Tensor> tensors = FeedTensors(callable, feeds);
     std::vector<Tensor> results;
     Check(WithoutGil([&] { return session_->Run(callable, tensors, results); }));
     return results;
@@ -206,6 +213,19 @@ class PySession {
     return outputs;
   }
 
+  // The native half of thaw.profile: the report as JSON, and as text.
+  nb::tuple Profile(nb::handle fetches, nb::handle feed_dict, nb::handle runs, nb::handle trace) {
+    std::optional<int64_t> count;
+    if (!runs.is_none() && !nb::try_cast(runs, count.emplace())) {
+      Check(InvalidArgument("runs must be an int or None, not ", MessageText(nb::repr(runs))));
+    }
+    const std::string path = trace.is_none() ? "" : PathOf(trace, "the trace's path");
+    const auto profile = Observe(fetches, feed_dict,
+                                 [&](auto&... run) { return ProfileRequest(run..., count, path); });
+    return nb::make_tuple(ToPython(ProfileJson(profile)),
+                          ToPython(Join(ProfileLines(profile), "\n")));
+  }
+
   void Restore(nb::handle checkpoint, nb::handle rules) {
     const auto live = Live();
     if (nb::isinstance<nb::list>(checkpoint) || nb::isinstance<nb::tuple>(checkpoint)) {
@@ -252,6 +272,20 @@ class PySession {
   void Close() { live_.reset(); }
 
  private:
+  // What `observe(session, callable, feeds)` makes of the arguments of a run.
+  template <typename Observing>
+  auto Observe(nb::handle fetches, nb::handle feed_dict, const Observing& observe) ->
+      typename std::invoke_result_t<Observing, Session&, Callable&,
+                                    const CallList<Tensor>&>::value_type {
+    const auto live = Live();
+    CallList<HeldName> names;
+    MapFetches(fetches, [&](nb::handle name) { return names.emplace_back(name, "a fetch").owner; });
+    FeedDict feeds = ReadFeeds(feed_dict);
+    const std::shared_ptr<Callable> callable = live->Prepare(feeds.names, names);
+    const CallList<Tensor> tensors = FeedTensors(*callable, feeds);
+    return Unwrap(WithoutGil([&] { return observe(live->session(), *callable, tensors); }));
+  }
+
   std::shared_ptr<LiveSession> Live() const {
     if (live_ == nullptr) Check(FailedPrecondition("the session is closed"));
     return live_;
@@ -314,6 +348,7 @@ void BindSession(nb::module_& module) {
            "The device of each node of the runs so far.")
       .def("placement_reasons", &PySession::Placement<&PlacedNode::reason>,
            "For each of those nodes, why it is on its device.")
+      .def("_profile", &PySession::Profile, arg().none(), arg().none(), arg().none(), arg().none())
       .def("_replays", &PySession::Replays)
       .def("close", &PySession::Close, "Frees the variables and threads, once runs have ended.")
       .def("__enter__", [](nb::handle self) { return nb::borrow(self); })

@@ -21,8 +21,9 @@ Executor::Executor(std::shared_ptr<const Plan> plan, SessionState& state, bool c
   for (const auto& [slot, value] : plan_->constants) slots_[slot] = value;
 }
 
-Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
-  Status status = Execute(feeds, results, /*waits=*/!plan_->accelerators.empty());
+Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results,
+                     RunObserver* observer) {
+  Status status = Execute(feeds, results, /*waits=*/!plan_->accelerators.empty(), observer);
   // A result may still be a feed, a constant or a variable's memory.
   for (Tensor& result : results) {
     if (!result.is_exclusive()) result = result.Clone();
@@ -31,17 +32,21 @@ Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results
 }
 
 Status Executor::Queue(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
-  return Execute(feeds, results, /*waits=*/false);
+  return Execute(feeds, results, /*waits=*/false, /*observer=*/nullptr);
 }
 
-Status Executor::Execute(std::span<const Tensor> feeds, std::vector<Tensor>& results, bool waits) {
+Status Executor::Execute(std::span<const Tensor> feeds, std::vector<Tensor>& results, bool waits,
+                         RunObserver* observer) {
   results.clear();
   results.reserve(plan_->fetches.size());
   for (size_t i = 0; i < feeds.size(); ++i) slots_[plan_->feeds[i].slot] = feeds[i];
-  Status status = Catching([&] { return RunInstructions(); });
-  if (!status.ok()) [[unlikely]] {
-    status = Explain(status, *current_);
-    std::fill(flags_.begin(), flags_.end(), 0);
+  Status status;
+  if (observer != nullptr) [[unlikely]] {
+    status = RunObserved(*observer);
+  } else {
+    status = Catching([&] { return RunInstructions<false>(nullptr); });
+    if (!status.ok()) [[unlikely]]
+      status = Abandon(status);
   }
   if (waits) status = LeaveAccelerators(status);
   for (const auto& [slot, name] : plan_->fetches) {
@@ -54,6 +59,20 @@ Status Executor::Execute(std::span<const Tensor> feeds, std::vector<Tensor>& res
     if (slots_[slot].has_value()) slots_[slot].Reset();
   }
   return status;
+}
+
+Status Executor::RunObserved(RunObserver& observer) {
+  Status status = Catching([&] { return observer.BeginRun(*plan_, slots_); });
+  if (status.ok()) {
+    status = Catching([&] { return RunInstructions<true>(&observer); });
+    if (!status.ok()) status = Abandon(status);
+  }
+  return Catching([&] { return observer.EndRun(status); });
+}
+
+Status Executor::Abandon(const Status& error) {
+  std::fill(flags_.begin(), flags_.end(), 0);
+  return Explain(error, *current_);
 }
 
 Status Executor::LeaveAccelerators(Status status) {
@@ -77,12 +96,14 @@ Status Executor::LeaveAccelerators(Status status) {
   return status;
 }
 
-Status Executor::RunInstructions() {
+template <bool kIsObserved>
+Status Executor::RunInstructions(RunObserver* observer) {
   const Instruction* const first = plan_->instructions.data();
   const Instruction* const last = first + plan_->instructions.size();
   for (const Instruction* next = first; next != last;) {
     const Instruction& instruction = *next;
     current_ = next++;
+    if constexpr (kIsObserved) THAW_RETURN_IF_ERROR(observer->Before(instruction));
     switch (instruction.opcode) {
       case Opcode::kKernel:
         THAW_RETURN_IF_ERROR(RunKernel(instruction));
@@ -119,11 +140,14 @@ Status Executor::RunInstructions() {
         flags_[instruction.flag] = 1;
         break;
       case Opcode::kLoopEnd:
+        if constexpr (kIsObserved)
+          observer->EndIteration(instruction, flags_[instruction.flag] != 0);
         if (EndIteration(instruction)) next = first + instruction.jump;
         break;
       case Opcode::kRelease:
         break;
     }
+    if constexpr (kIsObserved) THAW_RETURN_IF_ERROR(observer->After(instruction));
     for (int32_t slot : instruction.releases) {
       if (slots_[slot].has_value()) slots_[slot].Reset();
     }
@@ -131,12 +155,12 @@ Status Executor::RunInstructions() {
   return OkStatus();
 }
 
-Tensor Executor::Take(const Operand& operand) {
+inline Tensor Executor::Take(const Operand& operand) {
   Tensor& slot = slots_[operand.slot];
   return operand.is_last_use ? Tensor(std::move(slot)) : Tensor(slot);
 }
 
-Status Executor::RunKernel(const Instruction& instruction) {
+inline Status Executor::RunKernel(const Instruction& instruction) {
   Tensor* outputs = slots_.data() + instruction.output;
   KernelContext context(instruction.step->call, *instruction.step->device, state_, slots_.data(),
                         instruction.inputs, outputs, instruction.step->output_memory.data());

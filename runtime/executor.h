@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/observer.h"
 #include "runtime/plan.h"
 
 namespace thaw::impl {
@@ -19,13 +20,20 @@ class Executor {
   const Plan& plan() const { return *plan_; }
 
   // Leaves no tensor behind, whether it fails or not.
-  Status Run(std::span<const Tensor> feeds, std::vector<Tensor>& results);
+  Status Run(std::span<const Tensor> feeds, std::vector<Tensor>& results,
+             RunObserver* observer = nullptr);
   // The same, but it does not wait for the devices, and leaves each result where it was made.
   Status Queue(std::span<const Tensor> feeds, std::vector<Tensor>& results);
 
  private:
-  Status Execute(std::span<const Tensor> feeds, std::vector<Tensor>& results, bool waits);
-  Status RunInstructions();
+  Status Execute(std::span<const Tensor> feeds, std::vector<Tensor>& results, bool waits,
+                 RunObserver* observer);
+  Status RunObserved(RunObserver& observer);
+  // Compiled twice, so that an ordinary run pays nothing for observers.
+  template <bool kIsObserved>
+  Status RunInstructions(RunObserver* observer);
+  // Explains the error of the current instruction, and readies the flags for another run.
+  Status Abandon(const Status& error);
   // Brings the results to the host, and learns how the queued work ended.
   Status LeaveAccelerators(Status status);
   Status RunKernel(const Instruction& instruction);

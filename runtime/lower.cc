@@ -123,8 +123,9 @@ class Lowering {
     EnterGuard(node.guard);
     Instruction& instruction = plan_.instructions.emplace_back();
     instruction.opcode = opcode;
-    instruction.step = &plan_.steps.emplace_back(
-        Step{node.call, Describe(node), devices_[placements_[node.id].device].get()});
+    instruction.step = &plan_.steps.emplace_back(Step{
+        node.call, Describe(node), node.source_op, node.absorbed,
+        node.loop != nullptr ? node.loop->name : "", devices_[placements_[node.id].device].get()});
     instruction.num_outputs = node.num_outputs();
     for (int port = 0; port < node.num_outputs() && !plan_.accelerators.empty(); ++port) {
       plan_.steps.back().output_memory.push_back(DeviceOf(memories_.OfOutput(node.output(port))));

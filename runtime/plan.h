@@ -19,6 +19,9 @@ namespace thaw::impl {
 struct Step {
   OpCall call;
   std::string description;
+  std::string source_op;              // As the user's graph has it.
+  std::vector<std::string> absorbed;  // The nodes that were fused into it.
+  std::string loop;                   // The innermost, or empty.
   Device* device = nullptr;
   std::unique_ptr<Kernel> kernel;
   Status prepare_error;

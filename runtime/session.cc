@@ -92,20 +92,23 @@ class Session::Impl {
     return callable;
   }
 
-  Status Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results) {
+  Status Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results,
+             RunObserver* observer) {
     THAW_RETURN_IF_ERROR(CheckFeeds(callable, feeds));
+    if (observer == nullptr) observer = watcher.get();
     const auto turn = TakeTurn();
     THAW_ASSIGN_OR_RETURN(std::unique_ptr<Executor> executor, TakeExecutor(callable));
-    const std::shared_ptr<Replayer> replayer = turn.owns_lock() ? callable.replayer : nullptr;
-    Status status =
-        replayer ? replayer->Run(*executor, feeds, results) : executor->Run(feeds, results);
+    const std::shared_ptr<Replayer> replayer =
+        turn.owns_lock() && observer == nullptr ? callable.replayer : nullptr;
+    Status status = replayer ? replayer->Run(*executor, feeds, results)
+                             : executor->Run(feeds, results, observer);
     const std::lock_guard lock(callable.mutex);
     if (&executor->plan() == callable.plan.get()) callable.idle.push_back(std::move(executor));
     return status;
   }
 
   std::unique_lock<std::recursive_mutex> TakeTurn() {
-    if (devices_.size() == 1) return {};
+    if (devices_.size() == 1 && watcher == nullptr) return {};
     return std::unique_lock(accelerators_mutex_);
   }
 
@@ -113,6 +116,7 @@ class Session::Impl {
     const std::lock_guard lock(mutex_);
     return *registries_.back();
   }
+  const SessionOptions& options() const { return options_; }
 
   PlacedNodes Placement() {
     const std::lock_guard lock(mutex_);
@@ -122,6 +126,7 @@ class Session::Impl {
   const std::shared_ptr<const SharedModel> model;
   SessionState state;
   std::atomic<int64_t> replays = 0;
+  std::shared_ptr<RunObserver> watcher;
 
  private:
   using Key =
@@ -217,6 +222,7 @@ Session::~Session() {
 
 const Model& Session::model() const { return impl_->model->first(); }
 const Registry& Session::registry() const { return impl_->registry(); }
+const SessionOptions& Session::options() const { return impl_->options(); }
 SessionState& Session::state() { return impl_->state; }
 
 StatusOr<std::shared_ptr<Callable>> Session::Prepare(const Request& request) {
@@ -227,9 +233,9 @@ const std::vector<DType>& Session::FeedTypes(const Callable& callable) {
   return callable.feed_types;
 }
 
-Status Session::Run(Callable& callable, std::span<const Tensor> feeds,
-                    std::vector<Tensor>& results) {
-  return Catching([&] { return impl_->Run(callable, feeds, results); });
+Status Session::Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results,
+                    RunObserver* observer) {
+  return Catching([&] { return impl_->Run(callable, feeds, results, observer); });
 }
 
 StatusOr<std::vector<Tensor>> Session::Run(const Request& request, std::span<const Tensor> feeds) {
@@ -240,6 +246,9 @@ StatusOr<std::vector<Tensor>> Session::Run(const Request& request, std::span<con
 }
 
 std::unique_lock<std::recursive_mutex> Session::TakeTurn() { return impl_->TakeTurn(); }
+
+void Session::Watch(std::shared_ptr<RunObserver> watcher) { impl_->watcher = std::move(watcher); }
+RunObserver* Session::watcher() const { return impl_->watcher.get(); }
 
 int64_t Session::replays() const { return impl_->replays; }
 

@@ -30,10 +30,13 @@ struct SessionOptions {
   std::vector<std::string> allowed_paths;
   // Asked before each compilation, by one thread at a time. Null where no op has been added.
   std::function<StatusOr<std::shared_ptr<const Registry>>()> newer_registry;
+  // For whoever opens the session; see runtime/monitoring/numerics.h.
+  bool check_numerics = false;
 };
 
 // A request that has been checked and compiled. It must not outlive its session.
 class Callable;
+class RunObserver;
 
 // Every method is safe from several threads at once, and none throws.
 class Session {
@@ -47,6 +50,7 @@ class Session {
   // As it was loaded. Requests also see the nodes that have been added since.
   const Model& model() const;
   const Registry& registry() const;
+  const SessionOptions& options() const;
   SessionState& state();
   // A GPU has one queue for the session, so runs take turns and each meets only its own faults.
   // Whoever reads or sets variables outside a run takes a turn too, before the state's lock.
@@ -59,9 +63,15 @@ class Session {
 
   // `feeds` are in the order of the request, and may borrow the caller's memory.
   // `results` gets a tensor for each fetch, which nothing else can see or change.
-  Status Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results);
+  Status Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results,
+             RunObserver* observer = nullptr);
   // Prepare and Run in one.
   StatusOr<std::vector<Tensor>> Run(const Request& request, std::span<const Tensor> feeds = {});
+
+  // From now on, runs that bring no observer of their own get this one, and take turns.
+  // Call it before other threads use the session.
+  void Watch(std::shared_ptr<RunObserver> watcher);
+  RunObserver* watcher() const;
 
   // For each node of the plans compiled so far, its device and the reason.
   PlacedNodes Placement() const;

@@ -45,6 +45,7 @@ class Subcommand {
 
 std::unique_ptr<Subcommand> MakeInspectCommand();
 std::unique_ptr<Subcommand> MakeRunCommand();
+std::unique_ptr<Subcommand> MakeProfileCommand();
 std::unique_ptr<Subcommand> MakeTrainCommand();
 std::unique_ptr<Subcommand> MakeCheckpointCommand();
 std::unique_ptr<Subcommand> MakeKernelsCommand();

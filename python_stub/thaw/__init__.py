@@ -8,6 +8,7 @@ with thaw.Session(graph) as session:
 from thaw._doctor import Diagnosis, Finding, GraphChange, NodePlace, doctor
 from thaw._export import ExportResult, export
 from thaw._native import Graph, Session, __version__, load
+from thaw._profile import Profile, ProfileRow, profile
 from thaw._training import TrainingResult, train
 from thaw._types import Error, Signature, TensorInfo
 
@@ -19,6 +20,8 @@ __all__ = [
     "Graph",
     "GraphChange",
     "NodePlace",
+    "Profile",
+    "ProfileRow",
     "Session",
     "Signature",
     "TensorInfo",
@@ -27,5 +30,6 @@ __all__ = [
     "doctor",
     "export",
     "load",
+    "profile",
     "train",
 ]

@@ -76,7 +76,7 @@ class Diagnosis:
         return self._text
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
@@ -110,4 +110,4 @@ def doctor(
     report = json.loads(text)
     report["findings"] = [Finding(**_with_places(entry)) for entry in report["findings"]]
     report["changes"] = [GraphChange(**_with_places(entry)) for entry in report["changes"]]
-    return Diagnosis(**report, _text="\n".join(map(_printable, lines)))
+    return Diagnosis(**report, _text="\n".join(map(printable, lines)))

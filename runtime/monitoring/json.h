@@ -1,0 +1,17 @@
+// The reports of this folder as ASCII JSON. docs/diagnosing.md lists the keys.
+#ifndef THAW_RUNTIME_MONITORING_JSON_H_
+#define THAW_RUNTIME_MONITORING_JSON_H_
+
+#include <string>
+
+#include "runtime/monitoring/profile.h"
+
+namespace thaw::impl {
+
+std::string ProfileJson(const Profile& profile);
+// In the Trace Event Format, which Chrome and Perfetto read.
+std::string ChromeTraceJson(const Profile& profile);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_RUNTIME_MONITORING_JSON_H_
