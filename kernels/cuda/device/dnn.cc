@@ -25,6 +25,17 @@ DnnMath DnnMathOf(DType dtype) {
   return dtype == DType::kDouble ? DnnMath::kDefault : DnnMath::kTensorOp;
 }
 
+const void* DnnOne(DType dtype) {
+  static constexpr double kDoubleOne = 1;
+  static constexpr float kFloatOne = 1;
+  return dtype == DType::kDouble ? static_cast<const void*>(&kDoubleOne) : &kFloatOne;
+}
+
+const void* DnnZero() {
+  static constexpr double kZero = 0;  // As a float too.
+  return &kZero;
+}
+
 Tensor AlignedForDnn(const Tensor& tensor) {
   constexpr uintptr_t kAlignment = 16;
   const bool is_aligned = reinterpret_cast<uintptr_t>(tensor.data<void>()) % kAlignment == 0;
@@ -65,6 +76,16 @@ DnnOwner<DnnTensor> Dnn::DescribeTensor(DType dtype, const Shape& sizes,
            std::vector<int>(sizes.begin(), sizes.end()).data(),
            std::vector<int>(strides.begin(), strides.end()).data());
   return tensor;
+}
+
+DnnOwner<DnnTensor> Dnn::DescribeImages(DType dtype, const Shape& sizes,
+                                        bool channels_first) const {
+  Shape strides = sizes.Strides();
+  if (!channels_first) {
+    strides[1] = 1;
+    for (int axis = 2; axis < sizes.rank(); ++axis) strides[axis] *= sizes[1];
+  }
+  return DescribeTensor(dtype, sizes, strides);
 }
 
 }  // namespace thaw::impl::gpu

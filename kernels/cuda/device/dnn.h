@@ -32,6 +32,9 @@ using DnnOwner = std::unique_ptr<std::remove_pointer_t<Descriptor>, DnnDeleter<D
 DnnType DnnTypeOf(DType dtype);
 // Tensor cores for halves, and never TF32.
 DnnMath DnnMathOf(DType dtype);
+// The factors alpha and beta that make a call overwrite its result.
+const void* DnnOne(DType dtype);
+const void* DnnZero();
 
 // The tensor, or a copy where it is a view that starts at an address that cuDNN may refuse.
 Tensor AlignedForDnn(const Tensor& tensor);
@@ -53,6 +56,8 @@ class Dnn {
 
   // Sizes and strides must fit in an int.
   DnnOwner<DnnTensor> DescribeTensor(DType dtype, const Shape& sizes, const Shape& strides) const;
+  // For a packed tensor. Whatever its layout, the sizes are images, channels and the spatial axes.
+  DnnOwner<DnnTensor> DescribeImages(DType dtype, const Shape& sizes, bool channels_first) const;
 
   template <typename Descriptor>
   DnnOwner<Descriptor> Create(const char* call, DnnStatus (*create)(Descriptor*),
@@ -69,6 +74,9 @@ class Dnn {
 };
 
 #define THAW_DNN(dnn, call, ...) (dnn).Check("cudnn" #call, (dnn).api().call(__VA_ARGS__))
+// For a call that takes the handle first, which this passes.
+#define THAW_DNN_SUPPORTS(dnn, call, ...) \
+  (dnn).Supports("cudnn" #call, (dnn).api().call((dnn).handle(), __VA_ARGS__))
 #define THAW_DNN_CREATE(dnn, kind) \
   (dnn).Create("cudnnCreate" #kind, (dnn).api().Create##kind, (dnn).api().Destroy##kind)
 

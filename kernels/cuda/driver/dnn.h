@@ -4,6 +4,7 @@
 #define THAW_KERNELS_CUDA_DRIVER_DNN_H_
 
 #include "kernels/cuda/driver/dnn_convolution.h"  // IWYU pragma: export
+#include "kernels/cuda/driver/dnn_layers.h"       // IWYU pragma: export
 #include "kernels/cuda/driver/dnn_rnn.h"          // IWYU pragma: export
 #include "kernels/cuda/driver/dnn_types.h"        // IWYU pragma: export
 
@@ -15,8 +16,10 @@ namespace thaw::impl::gpu {
   X(DestroyTensorDescriptor, DnnTensor) \
   X(SetTensorNdDescriptor, DnnTensor, DnnType, int rank, const int* sizes, const int* strides)
 
-#define THAW_DNN_CALLS(X) \
-  THAW_DNN_TENSOR_CALLS(X) THAW_DNN_CONVOLUTION_CALLS(X) THAW_DNN_RNN_CALLS(X)
+#define THAW_DNN_CALLS(X)       \
+  THAW_DNN_TENSOR_CALLS(X)      \
+  THAW_DNN_CONVOLUTION_CALLS(X) \
+  THAW_DNN_POOLING_CALLS(X) THAW_DNN_BATCH_NORM_CALLS(X) THAW_DNN_RNN_CALLS(X)
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
 struct DnnApi {

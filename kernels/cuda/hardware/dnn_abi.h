@@ -82,6 +82,16 @@ static_assert(kSameCandidateFields<DnnCandidate<DnnForwardAlgorithm>> &&
               kSameCandidateFields<DnnCandidate<DnnDataAlgorithm>> &&
               kSameCandidateFields<DnnCandidate<DnnFilterAlgorithm>>);
 
+THAW_SAME_HANDLE(DnnPooling, cudnnPoolingDescriptor_t);
+THAW_SAME_TYPE(DnnPoolingMode, cudnnPoolingMode_t);
+THAW_SAME_VALUE(DnnPoolingMode::kMax, CUDNN_POOLING_MAX);
+THAW_SAME_VALUE(DnnPoolingMode::kAverageWithoutPadding,
+                CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING);
+THAW_SAME_TYPE(DnnNans, cudnnNanPropagation_t);
+THAW_SAME_VALUE(DnnNans::kPropagate, CUDNN_PROPAGATE_NAN);
+THAW_SAME_TYPE(DnnNormMode, cudnnBatchNormMode_t);
+THAW_SAME_VALUE(DnnNormMode::kSpatial, CUDNN_BATCHNORM_SPATIAL);
+
 THAW_SAME_HANDLE(DnnRnn, cudnnRNNDescriptor_t);
 THAW_SAME_HANDLE(DnnSequences, cudnnRNNDataDescriptor_t);
 THAW_SAME_HANDLE(DnnDropout, cudnnDropoutDescriptor_t);

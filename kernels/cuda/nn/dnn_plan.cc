@@ -22,13 +22,7 @@ Shape SizesOfPart(const DnnConvolutionProblem& problem, ConvolutionPart part) {
 
 DnnOwner<DnnTensor> DescribeImages(const Dnn& dnn, const DnnConvolutionProblem& problem,
                                    ConvolutionPart part) {
-  const Shape sizes = SizesOfPart(problem, part);
-  Shape strides = sizes.Strides();
-  if (!problem.channels_first) {
-    strides[1] = 1;
-    for (int axis = 2; axis < sizes.rank(); ++axis) strides[axis] *= sizes[1];
-  }
-  return dnn.DescribeTensor(problem.dtype, sizes, strides);
+  return dnn.DescribeImages(problem.dtype, SizesOfPart(problem, part), problem.channels_first);
 }
 
 // A Fourier transform spreads a NaN over the whole image, and this Winograd rounds its
@@ -80,9 +74,6 @@ DnnConvolutionPlan::DnnConvolutionPlan(const Dnn& dnn, const DnnConvolutionProbl
   Choose(dnn);
 }
 
-#define THAW_DNN_SUPPORTS(call, ...) \
-  dnn.Supports("cudnn" #call, dnn.api().call(dnn.handle(), __VA_ARGS__))
-
 // A candidate's own math type is ignored, as it may allow TF32, so its workspace is asked anew.
 template <typename Algorithm, typename Suggest, typename Measure>
 void DnnConvolutionPlan::ChooseAmong(const Suggest& suggest, const Measure& measure) {
@@ -106,13 +97,15 @@ void DnnConvolutionPlan::Choose(const Dnn& dnn) {
   DnnTensor y = output_.get();
   DnnFilter w = filter_.get();
   DnnConvolution c = convolution_.get();
-#define THAW_CHOOSE(Algorithm, direction, ...)                                                    \
-  ChooseAmong<Algorithm>(                                                                         \
-      [&](auto... rest) {                                                                         \
-        return THAW_DNN_SUPPORTS(GetConvolution##direction##Algorithm_v7, __VA_ARGS__, rest...);  \
-      },                                                                                          \
-      [&](auto... rest) {                                                                         \
-        return THAW_DNN_SUPPORTS(GetConvolution##direction##WorkspaceSize, __VA_ARGS__, rest...); \
+#define THAW_CHOOSE(Algorithm, direction, ...)                                               \
+  ChooseAmong<Algorithm>(                                                                    \
+      [&](auto... rest) {                                                                    \
+        return THAW_DNN_SUPPORTS(dnn, GetConvolution##direction##Algorithm_v7, __VA_ARGS__,  \
+                                 rest...);                                                   \
+      },                                                                                     \
+      [&](auto... rest) {                                                                    \
+        return THAW_DNN_SUPPORTS(dnn, GetConvolution##direction##WorkspaceSize, __VA_ARGS__, \
+                                 rest...);                                                   \
       })
   if (part_ == ConvolutionPart::kOutput) {
     THAW_CHOOSE(DnnForwardAlgorithm, Forward, x, w, c, y);
@@ -134,24 +127,21 @@ bool DnnConvolutionPlan::Run(Gpu& gpu, const Dnn& dnn, const std::array<void*, 3
 
 bool DnnConvolutionPlan::RunChoice(const Dnn& dnn, const Choice& choice, void* workspace,
                                    const std::array<void*, 3>& data) const {
-  static constexpr double kDoubleOne = 1;
-  static constexpr float kFloatOne = 1;
-  static constexpr double kZero = 0;  // As a float too.
-  const void* one = dtype_ == DType::kDouble ? static_cast<const void*>(&kDoubleOne) : &kFloatOne;
+  const void* one = DnnOne(dtype_);
   const auto [x, w, y] = data;
   if (part_ == ConvolutionPart::kOutput) {
-    return THAW_DNN_SUPPORTS(ConvolutionForward, one, input_.get(), x, filter_.get(), w,
+    return THAW_DNN_SUPPORTS(dnn, ConvolutionForward, one, input_.get(), x, filter_.get(), w,
                              convolution_.get(), DnnForwardAlgorithm{choice.algorithm}, workspace,
-                             choice.workspace_bytes, &kZero, output_.get(), y);
+                             choice.workspace_bytes, DnnZero(), output_.get(), y);
   }
   if (part_ == ConvolutionPart::kInput) {
-    return THAW_DNN_SUPPORTS(ConvolutionBackwardData, one, filter_.get(), w, output_.get(), y,
+    return THAW_DNN_SUPPORTS(dnn, ConvolutionBackwardData, one, filter_.get(), w, output_.get(), y,
                              convolution_.get(), DnnDataAlgorithm{choice.algorithm}, workspace,
-                             choice.workspace_bytes, &kZero, input_.get(), x);
+                             choice.workspace_bytes, DnnZero(), input_.get(), x);
   }
-  return THAW_DNN_SUPPORTS(ConvolutionBackwardFilter, one, input_.get(), x, output_.get(), y,
+  return THAW_DNN_SUPPORTS(dnn, ConvolutionBackwardFilter, one, input_.get(), x, output_.get(), y,
                            convolution_.get(), DnnFilterAlgorithm{choice.algorithm}, workspace,
-                           choice.workspace_bytes, &kZero, filter_.get(), w);
+                           choice.workspace_bytes, DnnZero(), filter_.get(), w);
 }
 
 }  // namespace thaw::impl::gpu

@@ -1,10 +1,11 @@
-// Batch norm and local response normalisation. cuDNN would keep the inverse of the deviation for
-// the gradient; these keep the variance, as the CPU does, so the two may run on different devices.
+// Batch norm and local response normalisation. With or without cuDNN, the reserve spaces hold the
+// mean and the variance, as on the CPU, so the gradient may run on another device.
 #include "kernels/nn/normalization.h"
 
 #include <algorithm>
 
 #include "kernels/cuda/device/op.h"
+#include "kernels/cuda/nn/dnn_layers.h"
 #include "kernels/cuda/nn/family.h"
 #include "kernels/cuda/nn/normalization_args.h"
 #include "kernels/cuda/nn/occupancy.h"
@@ -46,9 +47,8 @@ struct ChannelScratch {
   ChannelData data;
 };
 
-Status BatchNormForward(KernelContext& context) {
+void BatchNormWithoutDnn(KernelContext& context, const ChannelSizes& sizes) {
   Gpu& gpu = Gpu::Of(context);
-  THAW_ASSIGN_OR_RETURN(const ChannelSizes sizes, CheckBatchNorm(context));
   const bool is_training = context.attrs().Bool("is_training");
   const ChannelScratch scratch(context, sizes, 0, 1, is_training);
   BatchNormArgs args = {scratch.data, gpu.In(context.input(2))};
@@ -59,11 +59,18 @@ Status BatchNormForward(KernelContext& context) {
     args.running_variance = vector(2);
     args.batch_mean = vector(3);
     args.batch_variance = vector(4);
-  } else {
+  }
+  gpu.Launch(args);
+}
+
+Status BatchNormForward(KernelContext& context) {
+  Gpu& gpu = Gpu::Of(context);
+  THAW_ASSIGN_OR_RETURN(const ChannelSizes sizes, CheckBatchNorm(context));
+  if (!BatchNormWithDnn(context, sizes)) BatchNormWithoutDnn(context, sizes);
+  if (!context.attrs().Bool("is_training")) {
     for (const int output : {1, 3}) context.SetOutput(output, context.input(3));
     for (const int output : {2, 4}) context.SetOutput(output, context.input(4));
   }
-  gpu.Launch(args);
   if (context.num_outputs() > 5) context.SetOutput(5, gpu.Zeros(context.output_type(5), {}));
   return OkStatus();
 }
@@ -71,12 +78,13 @@ Status BatchNormForward(KernelContext& context) {
 Status BatchNormBackward(KernelContext& context) {
   Gpu& gpu = Gpu::Of(context);
   THAW_ASSIGN_OR_RETURN(const ChannelSizes sizes, CheckBatchNormGrad(context));
+  for (const int unused : {3, 4}) context.Allocate(unused, {0});
+  if (BatchNormGradientWithDnn(context, sizes)) return OkStatus();
   ChannelScratch scratch(context, sizes, 1, 2, true);
   scratch.data.dy = gpu.In(context.input(0));
   gpu.Launch(BatchNormGradientArgs{scratch.data,
                                    gpu.Out<float>(context.Allocate(1, {sizes.channels})),
                                    gpu.Out<float>(context.Allocate(2, {sizes.channels}))});
-  for (const int unused : {3, 4}) context.Allocate(unused, {0});
   return OkStatus();
 }
 

@@ -150,6 +150,27 @@ void NormalizeBatchBackward(const BatchNormGradientArgs& args, Queue& queue) {
   queue.ForEach(data.channels * data.per_channel(), NormalizeElement{data});
 }
 
+struct FinishMoment : BatchMomentsArgs {
+  THAW_DEVICE void operator()(int64_t c) const {
+    batch_variance[c] = running_variance[c] * (count - 1.0) / count;
+    if (new_share == 1) return;  // The old ones may be empty.
+    running_mean[c] = (1 - new_share) * old_mean[c] + new_share * running_mean[c];
+    running_variance[c] = (1 - new_share) * old_variance[c] + new_share * running_variance[c];
+  }
+};
+
+void FinishMoments(const BatchMomentsArgs& args, Queue& queue) {
+  queue.ForEach(args.channels, FinishMoment{args});
+}
+
+struct InvertDeviation : InverseDeviationArgs {
+  THAW_DEVICE void operator()(int64_t c) const { result[c] = 1 / sqrtf(variance[c] + epsilon); }
+};
+
+void InvertDeviations(const InverseDeviationArgs& args, Queue& queue) {
+  queue.ForEach(args.channels, InvertDeviation{args});
+}
+
 struct LocalResponseElement : LocalResponseArgs {
   template <typename Term>
   THAW_DEVICE float SumNearby(int64_t i, Term term) const {
@@ -194,6 +215,8 @@ void NormalizeLocally(const LocalResponseArgs& args, Queue& queue) {
 void AddNormalizationRoutines(RoutineTable& table) {
   table.Add(NormalizeBatch);
   table.Add(NormalizeBatchBackward);
+  table.Add(FinishMoments);
+  table.Add(InvertDeviations);
   table.Add(NormalizeLocally);
 }
 

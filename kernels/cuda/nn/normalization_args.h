@@ -58,6 +58,26 @@ struct BatchNormGradientArgs {
   float* offset_gradient;
 };
 
+// Turns what cuDNN found for one batch into the op's outputs.
+struct BatchMomentsArgs {
+  int64_t channels;
+  int64_t count;  // Of a channel's elements.
+  float new_share;
+  const float* old_mean;
+  const float* old_variance;
+  // These two come in as the batch's own, with Bessel's correction.
+  float* running_mean;
+  float* running_variance;
+  float* batch_variance;
+};
+
+struct InverseDeviationArgs {
+  int64_t channels;
+  float epsilon;
+  const float* variance;
+  float* result;
+};
+
 struct LocalResponseArgs {
   DType dtype;
   int64_t count;

@@ -1,9 +1,10 @@
-// Pooling and its gradients. cuDNN has neither TensorFlow's uneven padding nor its rule for ties.
+// Pooling and its gradients.
 #include "kernels/nn/pool.h"
 
 #include <limits>
 
 #include "kernels/cuda/device/op.h"
+#include "kernels/cuda/nn/dnn_layers.h"
 #include "kernels/cuda/nn/family.h"
 #include "kernels/cuda/nn/window_args.h"
 
@@ -38,8 +39,14 @@ Status PoolForward(KernelContext& context, const PoolAttrs& attrs) {
               .batch = shape.Product(0, axis),
               .channels = shape.Product(axis + 1, shape.rank())};
   }
-  gpu.Launch(PoolArgs{StorageType(input.dtype()), images, kAverages, gpu.In(input),
-                      gpu.Out(context.Allocate(0, shape))});
+  Tensor& result = context.Allocate(0, shape);
+  const bool is_pooled =
+      attrs.channel_group == 1 &&
+      PoolWithDnn(gpu, kAverages ? DnnPoolingTask::kAverage : DnnPoolingTask::kMax, window,
+                  attrs.window.channels_first, input, result);
+  if (is_pooled && kAverages) return OkStatus();
+  gpu.Launch(PoolArgs{StorageType(input.dtype()), images, kAverages, gpu.In(input), gpu.Out(result),
+                      is_pooled});
   return OkStatus();
 }
 
@@ -59,6 +66,10 @@ Status AverageBackward(KernelContext& context, const PoolAttrs& attrs) {
   Gpu& gpu = Gpu::Of(context);
   THAW_ASSIGN_OR_RETURN(const Window window, attrs.ResolveAverageBackward(context));
   Tensor& result = context.Allocate(0, attrs.window.InDataFormat(window.InputShape()));
+  if (PoolWithDnn(gpu, DnnPoolingTask::kAverageGradient, window, attrs.window.channels_first,
+                  context.input(1), result)) {
+    return OkStatus();
+  }
   gpu.Launch(PoolGradientArgs{result.dtype(), ImagesToPool(attrs, window), Share::kAverage,
                               gpu.In(context.input(1)), gpu.Out(result)});
   return OkStatus();

@@ -76,6 +76,8 @@ struct PoolArgs {
   bool averages;
   const void* input;
   void* output;
+  // The output has cuDNN's maxima. Only those that may stand for -infinity are found again.
+  bool mends = false;
 };
 
 // Finds the first maximum of each window.

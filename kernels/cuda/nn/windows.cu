@@ -131,6 +131,8 @@ void ConvolveDirectly(const DirectConvolutionArgs& args, Queue& queue) {
 template <typename T>
 struct PoolWindow : PoolArgs {
   THAW_DEVICE void operator()(int64_t i) const {
+    constexpr int kLowestHalf = -65504;
+    if (mends && Load<T>(output, dtype, i) > kLowestHalf) return;
     int64_t place = i;
     const int64_t channel = images.by_channels.Peel(place);
     T pooled = 0;

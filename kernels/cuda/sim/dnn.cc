@@ -1,8 +1,10 @@
 #include "kernels/cuda/sim/dnn.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
+#include <numeric>
 #include <string_view>
 
 #include "kernels/cuda/driver/shared_library.h"
@@ -54,6 +56,8 @@ const DnnApi& DnnStandIn() {
     DnnApi api = {.GetErrorString = DnnStatusName, .GetLastErrorString = TakeLastRefusal};
     THAW_DNN_TENSOR_CALLS(THAW_STAND_IN)
     InstallConvolutionCalls(api);
+    InstallPoolingCalls(api);
+    InstallBatchNormCalls(api);
     InstallRnnCalls(api);
     return api;
   }();
@@ -78,6 +82,23 @@ DType DTypeOf(DnnType type) {
 
 size_t BytesOf(DnnType type) {
   return type == DnnType::kDouble ? 8 : type == DnnType::kFloat ? 4 : 2;
+}
+
+bool IsPacked(const OpaqueDnnTensor& tensor, bool channels_last) {
+  std::vector<int> order(tensor.sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (channels_last) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  int64_t stride = 1;
+  for (auto axis = order.rbegin(); axis != order.rend(); stride *= tensor.sizes[*axis++]) {
+    if (tensor.strides[*axis] != stride) return false;
+  }
+  return true;
+}
+
+double ReadFactor(DnnHandle handle, const void* factor, DnnType data) {
+  Require(factor != nullptr && !StreamOf(handle).Holds(factor, 1), "a factor is not on the host");
+  return data == DnnType::kDouble ? *static_cast<const double*>(factor)
+                                  : *static_cast<const float*>(factor);
 }
 
 const DnnApi& LoadRealDnn() {

@@ -26,6 +26,8 @@ const DnnApi& DnnStandIn();
 inline Stream& StreamOf(DnnHandle handle) { return *reinterpret_cast<Stream*>(handle); }
 
 void InstallConvolutionCalls(DnnApi& api);
+void InstallPoolingCalls(DnnApi& api);
+void InstallBatchNormCalls(DnnApi& api);
 void InstallRnnCalls(DnnApi& api);
 #define THAW_STAND_IN(name, ...) Install<name>(api.name, [] { return "cudnn" #name; });
 
@@ -36,6 +38,9 @@ void RequireOnDevice(DnnHandle handle, const void* first, size_t bytes, const ch
 
 DType DTypeOf(DnnType type);
 size_t BytesOf(DnnType type);
+bool IsPacked(const OpaqueDnnTensor& tensor, bool channels_last);
+// An alpha or a beta for tensors of that type.
+double ReadFactor(DnnHandle handle, const void* factor, DnnType data);
 
 // The installed cuDNN where THAW_SIM_REAL_CUDNN=1, and otherwise null. A descriptor that is
 // created then has a `real` twin.

@@ -104,17 +104,6 @@ void GetConvolutionNdForwardOutputDim(DnnConvolution convolution, DnnTensor x, D
           DnnStatus::kInternalError);
 }
 
-bool IsPacked(const OpaqueDnnTensor& tensor, bool channels_last) {
-  std::vector<int> order(tensor.sizes.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (channels_last) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  int64_t stride = 1;
-  for (auto axis = order.rbegin(); axis != order.rend(); stride *= tensor.sizes[*axis++]) {
-    if (tensor.strides[*axis] != stride) return false;
-  }
-  return true;
-}
-
 // The descriptors of a call, in any direction.
 struct ConvolutionCall {
   bool channels_last() const { return w->format == DnnFormat::kChannelsLast; }
@@ -185,11 +174,6 @@ void QueueConvolution(DnnHandle handle, const ConvolutionCall& call, size_t need
   Stream& stream = StreamOf(handle);
   Require(work.workspace_bytes >= needed_bytes, "the workspace is too small");
   RequireOnDevice(handle, work.workspace, work.workspace_bytes, "the workspace");
-  const auto factor = [&](const void* value) {
-    Require(value != nullptr && !stream.Holds(value, 1), "a factor is not on the host");
-    return call.x->type == DnnType::kDouble ? *static_cast<const double*>(value)
-                                            : *static_cast<const float*>(value);
-  };
   // A planar convolution gets a depth of one.
   const auto in_3d = [](const std::vector<int>& list, int64_t depth) {
     return std::array<int64_t, 3>{list.size() % 2 == 1 ? list.end()[-3] : depth, list.end()[-2],
@@ -201,8 +185,8 @@ void QueueConvolution(DnnHandle handle, const ConvolutionCall& call, size_t need
                           .strides = in_3d(call.convolution->strides, 1),
                           .dilations = in_3d(call.convolution->dilations, 1),
                           .result = work.result,
-                          .alpha = factor(work.alpha),
-                          .beta = factor(work.beta)};
+                          .alpha = ReadFactor(handle, work.alpha, call.x->type),
+                          .beta = ReadFactor(handle, work.beta, call.x->type)};
   const std::array sizes = {&call.x->sizes, &call.w->sizes, &call.y->sizes};
   for (int part = 0; part < 3; ++part) {
     const std::vector<int>& own = *sizes[part];

@@ -1,7 +1,5 @@
 """Convolutions on a GPU: which library takes each, and what happens when cuDNN cannot."""
 
-import ctypes.util
-
 import numpy as np
 import pytest
 
@@ -17,19 +15,10 @@ from tests.support.gpu import (
 )
 from tests.support.graphs import GraphBuilder, op_graph, raises
 
-HAS_CUDNN = ctypes.util.find_library("cudnn") == "libcudnn.so.9"
 PLAIN = {"strides": [1, 1, 1, 1], "padding": "SAME"}
 TOLERANCES = {"float16": 2e-2, "float32": 1e-4}
 
-
-@pytest.fixture(autouse=True)
-def calls(monkeypatch, tmp_path):
-    """Gives the library calls so far. The real cuDNN judges the descriptors, where it can."""
-    trace = tmp_path / "trace"
-    trace.touch()
-    monkeypatch.setenv("THAW_SIM_TRACE", str(trace))
-    monkeypatch.setenv("THAW_SIM_REAL_CUDNN", str(int(HAS_CUDNN)))
-    return lambda: trace.read_text().split()
+pytestmark = pytest.mark.usefixtures("calls")
 
 
 def check_all_directions(op, image, taps, first=False, dtype="float32", constants=(), **window):
