@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "api/internal/open.h"
+#include "api/internal/plugin_loader.h"
 #include "graph/formats/load.h"
 #include "python_stub/bindings.h"
 
@@ -74,6 +75,15 @@ void BindGraph(nb::module_& module) {
         return ToPython(Cat("<thaw.Graph: ", graph.model->first().format, ", ",
                             Count(graph.model->latest()->graph.nodes.size(), "node"), ">"));
       });
+  module.def(
+      "load_plugin",
+      [](nb::handle path) {
+        const std::string file = PathOf(path, "the plugin's path");
+        Check(WithoutGil([&] { return LoadPlugin(file); }));
+      },
+      nb::arg("path").none(),
+      "Adds the ops and kernels of a shared library to this process, also for open sessions.\n"
+      "Loading a file again does nothing.");
   module.def("load", LoadGraph, nb::arg("path").none(), nb::arg("tags") = nb::none(),
              "Reads a GraphDef, MetaGraph or SavedModel from a path, or from the bytes of a file.\n"
              "`tags` pick one graph of a SavedModel that has several.");

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/internal/open.h"
+#include "tools/plugin_flag.h"
 #include "tools/subcommand.h"
 #include "tools/terminal.h"
 
@@ -43,7 +44,9 @@ std::vector<std::string> KernelRow(const KernelDef& kernel) {
   for (const TypeConstraint& constraint : kernel.constraints) {
     parts.push_back(Cat(constraint.attr, ": ", DTypeSetText(constraint.allowed)));
   }
-  return {kernel.op, kernel.device, Join(parts, "; ")};
+  std::vector<std::string> row = {kernel.op, kernel.device, Join(parts, "; ")};
+  if (!kernel.source.empty()) row.push_back(Cat("from ", kernel.source));
+  return row;
 }
 
 std::string ArgsText(const std::vector<ArgSchema>& args) {
@@ -76,11 +79,14 @@ class KernelsCommand : public Subcommand {
   std::string help() const override { return "List the ops that thaw runs, with their dtypes"; }
 
   std::vector<Flag> Flags() override {
-    return {{"OP", &op_, "", "Only this op, with its arguments and attributes"},
-            {"--json", &json_, "", "Print a kernel table"}};
+    std::vector<Flag> flags = {{"OP", &op_, "", "Only this op, with its arguments and attributes"},
+                               {"--json", &json_, "", "Print a kernel table"}};
+    plugins_.AddTo(flags);
+    return flags;
   }
 
   Status Run() override {
+    THAW_RETURN_IF_ERROR(plugins_.Load());
     THAW_ASSIGN_OR_RETURN(const auto registry, CurrentRegistry());
     std::vector<std::string_view> ops = registry->OpNames();
     if (!op_.empty()) {
@@ -122,6 +128,7 @@ class KernelsCommand : public Subcommand {
 
   std::string op_;
   bool json_ = false;
+  PluginFlag plugins_;
 };
 
 }  // namespace

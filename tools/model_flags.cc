@@ -22,9 +22,11 @@ Status CheckThreadsFlag(std::string_view text) {
 void ModelFlags::AddTo(std::vector<Flag>& flags) {
   flags.push_back({"MODEL", &path_, "", "A GraphDef, a MetaGraph or a SavedModel's folder", true});
   flags.push_back({"--tags", &tags_, "A,B", "Which graph of a SavedModel that has several"});
+  plugins_.AddTo(flags);
 }
 
 StatusOr<std::shared_ptr<const Model>> ModelFlags::Load() const {
+  THAW_RETURN_IF_ERROR(plugins_.Load());
   std::optional<std::vector<std::string>> tags;
   if (!tags_.empty()) tags.emplace() = absl::StrSplit(tags_, ',', absl::SkipEmpty());
   THAW_ASSIGN_OR_RETURN(Model model, LoadModel(path_, tags));

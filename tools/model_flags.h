@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "runtime/session.h"
+#include "tools/plugin_flag.h"
 #include "tools/subcommand.h"
 
 namespace thaw::impl {
 
-// Which model to read.
+// Which model to read, and the plugins that it needs.
 class ModelFlags {
  public:
   void AddTo(std::vector<Flag>& flags);
@@ -21,6 +22,7 @@ class ModelFlags {
  private:
   std::string path_;
   std::string tags_;
+  PluginFlag plugins_;
 };
 
 // How to run it.

@@ -241,6 +241,14 @@ Status AddExtension(Extension extension) {
   return OkStatus();
 }
 
+std::vector<std::shared_ptr<const Extension>> ExtensionsFrom(std::string_view source) {
+  ProcessExtensions& process = TheExtensions();
+  const std::lock_guard lock(process.mutex);
+  auto found = process.latest->extensions;
+  std::erase_if(found, [&](const auto& extension) { return extension->source != source; });
+  return found;
+}
+
 StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry() {
   static const std::shared_ptr<const Registry> registry = [] {
     auto filled = std::make_shared<Registry>();

@@ -48,10 +48,14 @@ struct Extension {
   std::vector<ExtensionOp> ops;
   std::vector<ExtensionGradient> gradients;
   std::vector<ExtensionKernel> kernels;
+  // An op, and inputs for it; see tools/plugin_trial.h.
+  std::vector<std::pair<std::string, std::string>> examples;
 };
 
 // Adds all of it, or nothing. Safe from several threads.
 Status AddExtension(Extension extension);
+
+std::vector<std::shared_ptr<const Extension>> ExtensionsFrom(std::string_view source);
 
 // Every op that thaw has. Built on first use.
 StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry();

@@ -1,6 +1,7 @@
 #include "graph/passes/optimize.h"
 
 #include "graph/passes/fold_batch_norm.h"
+#include "graph/passes/foreign_nodes.h"
 #include "graph/passes/fuse_products.h"
 #include "graph/passes/simplify.h"
 #include "graph/passes/trim_rnns.h"
@@ -9,6 +10,7 @@ namespace thaw::impl {
 
 StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& evaluator,
                                                const std::set<const Variable*>& changing) {
+  const ForeignNodeDisguise disguise(graph);
   THAW_RETURN_IF_ERROR(Simplify(graph, evaluator));
   std::vector<FrozenVariable> frozen = FreezeVariables(graph, evaluator.state, changing);
   if (!frozen.empty()) THAW_RETURN_IF_ERROR(Simplify(graph, evaluator));

@@ -7,7 +7,7 @@ with thaw.Session(graph) as session:
 
 from thaw._doctor import Diagnosis, Finding, GraphChange, NodePlace, doctor
 from thaw._export import ExportResult, export
-from thaw._native import Graph, Session, __version__, load
+from thaw._native import Graph, Session, __version__, load, load_plugin
 from thaw._profile import Profile, ProfileRow, profile
 from thaw._training import TrainingResult, train
 from thaw._types import Error, Signature, TensorInfo
@@ -30,6 +30,7 @@ __all__ = [
     "doctor",
     "export",
     "load",
+    "load_plugin",
     "profile",
     "train",
 ]

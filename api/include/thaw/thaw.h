@@ -23,6 +23,8 @@
 
 #define THAW_EXPORT __attribute__((visibility("default")))
 
+struct ThawPlugin;  // See thaw/plugin.h.
+
 namespace thaw {
 
 THAW_EXPORT const char* Version();  // "0.1.0"
@@ -190,6 +192,12 @@ class THAW_EXPORT Graph {
 
   std::shared_ptr<const Impl> impl_;
 };
+
+// Adds the ops and kernels of a shared library to this process, also for sessions that are open.
+// Loading a file again does nothing.
+THAW_EXPORT void LoadPlugin(const std::string& path);
+// Likewise for a plugin that is part of the program: RegisterPlugin("my ops", ThawGetPlugin()).
+THAW_EXPORT void RegisterPlugin(const std::string& name, const ThawPlugin* plugin);
 
 // Set through methods, so that a later library can have more options and the same ABI.
 class THAW_EXPORT SessionOptions {
