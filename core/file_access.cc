@@ -34,7 +34,10 @@ StatusOr<std::string> FileAccess::Resolve(std::string_view path) const {
   const std::lock_guard lock(mutex_);
   std::vector<fs::path> candidates = {RealPath(path)};
   if (fs::path(path).is_relative()) {
-    for (const std::string& root : allowed_) candidates.push_back(RealPath(fs::path(root) / path));
+    for (const std::string& root : allowed_) {
+      // To allow everything is not to say that "data/x" may mean "/data/x".
+      if (root != "/") candidates.push_back(RealPath(fs::path(root) / path));
+    }
   }
   std::erase_if(candidates, [&](const fs::path& candidate) {
     return std::none_of(allowed_.begin(), allowed_.end(),

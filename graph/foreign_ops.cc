@@ -26,7 +26,9 @@ std::string_view DescribeForeignOp(std::string_view op) {
       {{"BoostedTrees"}, "is part of an estimator of boosted trees"},
       {{"TFLite_"}, "exists only in TensorFlow Lite"},
       {{"_Mkl", "_Fused"}, "was made by TensorFlow's graph optimiser, for one kind of machine"},
-      {{"PyFunc"}, "calls a Python function, which the file does not contain"},
+      {{"PyFunc"},
+       "calls a Python function, which the file does not contain; in Python, thaw.bind_py_func "
+       "supplies one"},
       {{"Xla"}, "runs a program compiled for XLA, as JAX exports do"},
       {{"Iterator", "Dataset"}, "is part of a tf.data input pipeline"},
       {{"Queue", "Reader", "Barrier", "Stage", "Unstage"},

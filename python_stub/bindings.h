@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "graph/shared_model.h"
+#include "python_stub/gil.h"  // IWYU pragma: export
 
 namespace thaw::impl {
 
@@ -24,9 +25,14 @@ struct PyGraph {
 void BindDoctor(nb::module_& module);
 void BindExport(nb::module_& module);
 void BindGraph(nb::module_& module);
+void BindGraphChanges(nb::module_& module);
+void BindPythonKernels(nb::module_& module);
 void BindSession(nb::module_& module);
 void BindSchemas(nb::module_& module);
 void BindTraining(nb::module_& module);
+
+// Marks a PyFunc node that was bound to a function alone.
+inline constexpr std::string_view kLacksGradientAttr = "_lacks_gradient";
 
 // A StatusError reaches Python as a thaw.Error.
 inline void Check(const Status& status) {
@@ -39,17 +45,12 @@ T Unwrap(StatusOr<T> result) {
   return *std::move(result);
 }
 
-// Lets other Python threads run meanwhile.
-template <typename Body>
-auto WithoutGil(const Body& body) {
-  const nb::gil_scoped_release released;
-  return body();
-}
-
 // Text from a model's file need not be UTF-8; other bytes become escapes.
 nb::str ToPython(std::string_view text);
 // None, or a tuple with None for each unknown size.
 nb::object ToPython(const PartialShape& shape);
+// A dtype becomes its name, and a tensor or a function a description.
+nb::object AttrToPython(const Attr& attr);
 
 // The UTF-8 of a str, which lives as long as it does. `what` names it in the error.
 std::string_view TextOf(nb::handle text, std::string_view what);

@@ -5,6 +5,7 @@
 #include "api/internal/plugin_loader.h"
 #include "graph/formats/load.h"
 #include "python_stub/bindings.h"
+#include "runtime/plan_epoch.h"
 
 namespace thaw::impl {
 namespace {
@@ -13,6 +14,7 @@ nb::list Gradients(const PyGraph& graph, nb::handle y_names, nb::handle x_names)
   const std::vector<std::string> ys = NamesFromPython(y_names, "a tensor's name");
   const std::vector<std::string> xs = NamesFromPython(x_names, "a tensor's name");
   nb::list gradients;
+  const CompilingScope compiling;  // No Python function may run under the model's lock.
   for (const std::string& name :
        Unwrap(WithoutGil([&] { return AddDenseGradients(*graph.model, ys, xs); }))) {
     gradients.append(name.empty() ? nb::none() : nb::object(ToPython(name)));

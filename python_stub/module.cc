@@ -8,10 +8,10 @@ void RaiseAsThawError(const std::exception_ptr& exception, void* /*payload*/) {
   try {
     std::rethrow_exception(exception);
   } catch (const StatusError& error) {
-    const nb::object type = nb::module_::import_("thaw._types").attr("Error");
-    const nb::object value = type(ToPython(absl::StatusCodeToString(error.status().code())),
+    const nb::object make = nb::module_::import_("thaw._failures").attr("exception_for");
+    const nb::object value = make(ToPython(absl::StatusCodeToString(error.status().code())),
                                   ToPython(MessageOf(error.status())));
-    PyErr_SetObject(type.ptr(), value.ptr());
+    PyErr_SetObject(value.type().ptr(), value.ptr());
   }
 }
 
@@ -67,6 +67,8 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   thaw::impl::ImportNumpy();
   module.attr("__version__") = THAW_VERSION;
   thaw::impl::BindGraph(module);
+  thaw::impl::BindGraphChanges(module);
+  thaw::impl::BindPythonKernels(module);
   thaw::impl::BindDoctor(module);
   thaw::impl::BindExport(module);
   thaw::impl::BindSession(module);

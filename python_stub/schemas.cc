@@ -1,4 +1,4 @@
-// The registry as plain Python data, for the project's tests and developer tools.
+// The registry and the devices as plain Python data, for the package, its tests and its tools.
 #include "api/internal/open.h"
 #include "core/gradient.h"
 #include "python_stub/bindings.h"
@@ -30,6 +30,8 @@ nb::object ValuesToPython(const Attr& attr) {
   return ElementToPython(attr.get<T>());
 }
 
+}  // namespace
+
 nb::object AttrToPython(const Attr& attr) {
   if (attr.is_empty_list()) return nb::list();
   switch (attr.kind()) {
@@ -49,6 +51,8 @@ nb::object AttrToPython(const Attr& attr) {
       return ToPython(ToString(attr));
   }
 }
+
+namespace {
 
 nb::list DTypesToPython(DTypeSet set) { return MapToList(set.members(), ElementToPython<DType>); }
 
@@ -107,9 +111,19 @@ nb::dict OpSchemasToPython() {
   return schemas;
 }
 
+nb::list GpuMemorySizes(nb::handle choice) {
+  const std::string gpus(TextOf(choice, "gpus"));
+  const auto found = WithoutGil([&] { return ListGpus(gpus); });
+  nb::list sizes;
+  if (!found.ok()) return sizes;
+  for (const GpuSummary& gpu : *found) sizes.append(gpu.total_bytes);
+  return sizes;
+}
+
 }  // namespace
 
 void BindSchemas(nb::module_& module) {
+  module.def("gpu_memory_sizes", GpuMemorySizes, "Of the GPUs that a session would get. Private.");
   module.def("op_schemas", OpSchemasToPython, "Every op's schema and kernels, by name. Private.");
 }
 

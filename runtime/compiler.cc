@@ -69,7 +69,8 @@ std::shared_ptr<const Compiler::Source> Compiler::LatestSource() const {
 StatusOr<Compiled> Compiler::Compile(const Request& request,
                                      const std::set<const Variable*>& changing) const {
   if (devices_.size() == 1) return CompileWith({}, request, changing);
-  const GraphDef& library = model_.first().graph;
+  const std::shared_ptr<const Model> model = model_.latest();
+  const GraphDef& library = model->graph;
   const auto compare = [&](const TwinPair& pair) {
     return twin_trials_.Compare(library, pair, devices_.back()->pool().size());
   };

@@ -10,6 +10,7 @@
 #include "core/io/writable_paths.h"
 #include "runtime/compiler.h"
 #include "runtime/executor.h"
+#include "runtime/plan_epoch.h"
 #include "runtime/replay.h"
 
 namespace thaw::impl {
@@ -23,7 +24,7 @@ class Callable {
   bool IsStale() {
     constexpr int64_t kRunsThatRepayCompiling = 32;
     constexpr int kMostWastedCompilations = 2;
-    bool stale = false;
+    bool stale = epoch != PlanEpoch();
     for (const FrozenVariable& frozen : plan->frozen) {
       if (frozen.is_current()) continue;
       stale = true;
@@ -44,6 +45,7 @@ class Callable {
   std::vector<std::unique_ptr<Executor>> idle;
   std::shared_ptr<Replayer> replayer;  // Null, or used only during a turn.
   int64_t runs = 0;                    // Of this plan.
+  int64_t epoch = 0;
   std::map<const Variable*, int> wasted;
   std::set<const Variable*> changing;
 };
@@ -168,9 +170,16 @@ class Session::Impl {
 
   // With the callable's mutex held.
   Status Compile(Callable& callable) {
+    const CompilingScope compiling;
+    const int64_t epoch = PlanEpoch();
     THAW_ASSIGN_OR_RETURN(const auto compiler, LatestCompiler());
     THAW_ASSIGN_OR_RETURN(Compiled compiled,
                           compiler->Compile(callable.request, callable.changing));
+    for (size_t i = 0; i < callable.feed_types.size(); ++i) {
+      if (compiled.feeds[i].dtype == callable.feed_types[i]) continue;
+      return FailedPrecondition("the op of the fed tensor '", callable.request.feeds[i],
+                                "' was redefined with another dtype; open a new session");
+    }
     for (size_t i = callable.feed_types.size(); i < compiled.feeds.size(); ++i) {
       callable.feed_types.push_back(compiled.feeds[i].dtype);
       callable.feed_shapes.push_back(compiled.feeds[i].shape);
@@ -179,6 +188,7 @@ class Session::Impl {
     callable.plan = std::make_shared<const Plan>(std::move(compiled.plan));
     callable.replayer = options_.optimize ? Replayer::For(*callable.plan, replays) : nullptr;
     callable.runs = 0;
+    callable.epoch = epoch;
     state.ForgetUnusedConstants();
     TrimHostAllocator();  // Weights on their way to being packed leave blocks that no run wants.
     const std::lock_guard lock(mutex_);

@@ -92,5 +92,29 @@ def export_graph(
     /,
 ) -> tuple[dict[str, str], dict[str, str], str, list[str]]: ...
 
+# Behind thaw.python_op, thaw.python_kernel and thaw.bind_py_func.
+def define_op(
+    dispatch: Callable[..., Any],
+    source: str,
+    signature: str,
+    attrs: str,
+    is_stateful: bool,
+    has_shape: bool,
+    has_gradient: bool,
+    /,
+) -> None: ...
+def define_kernel(
+    dispatch: Callable[..., Any], source: str, op: str, types: str, priority: int, /
+) -> None: ...
+def undefine(source: str, /) -> None: ...
+def outdate_plans() -> None: ...
+def bind_py_func_nodes(
+    graph: Graph, key: str | None, binding: str, has_gradient: bool, /
+) -> None: ...
+
+# Behind thaw.compat.
+def extend_graph(graph: Graph, graph_def: bytes, /) -> None: ...
+def gpu_memory_sizes(gpus: str, /) -> list[int]: ...
+
 # For the project's own tests and tools; it may change.
 def op_schemas() -> dict[str, dict[str, Any]]: ...
