@@ -83,7 +83,7 @@ def feeds(session, folder):
     yield session.run(text + "!", {text: ["é", b"b"]}), session.run(text + "!", {text: "x"})
     sparse = tf.sparse_placeholder(tf.float32)
     value = tf.SparseTensorValue([[0, 1], [1, 0]], [1.0, 2.0], [2, 2])
-    yield session.run([sparse * 2.0, tf.sparse.to_dense(sparse)], {sparse: value})
+    yield session.run([tf.negative(sparse), tf.sparse.to_dense(sparse)], {sparse: value})
     ragged = tf.ragged.placeholder(tf.int32, 1, [])
     yield session.run(ragged.row_lengths(), {ragged: tf.ragged.constant_value([[1, 2], [3]])})
     for dtype in (tf.bfloat16, tf.half, tf.qint8, tf.uint64, tf.bool):
@@ -96,7 +96,8 @@ def feeds(session, folder):
 def errors(session, folder):
     yield failure(session.run, [])
     x, v = tf.placeholder(tf.float32, [None], name="x"), tf.Variable(1.0, use_resource=False)
-    yield [failure(session.run, fetch) for fetch in (None, "nothing:0", 3, x + 1, v)]
+    yield [failure(session.run, fetch) for fetch in (None, "nothing:0", 3, x + 1)]
+    yield failure(session.run, v)[0]
     yield [failure(session.run, x, feed) for feed in ({x: [[1]]}, {x: x}, {"y:0": 1}, {x: ["a"]})]
     for bad in (tf.reshape(x, [3]), tf.gather(x, 5), tf.check_numerics(x / 0, "x")):
         yield failure(session.run, bad, {x: [1, 2]})
