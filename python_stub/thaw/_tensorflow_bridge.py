@@ -37,8 +37,6 @@ def to_thaw(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def from_thaw(value: Any, dtype: Any) -> Any:
-    if dtype.is_quantized:
-        return np.asarray(value).view(dtype.as_numpy_dtype)[()]
     return value.astype(dtype.as_numpy_dtype) if dtype.name == "bfloat16" else value
 
 
