@@ -2,11 +2,8 @@
 # link and a third copy of the kernels, and keeps thaw::impl unexported.
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
-thaw_component(tools thaw_wiring absl::str_format CLI11::CLI11 nlohmann_json::nlohmann_json
-               PkgConfig::utf8proc)
+thaw_component(tools thaw_wiring absl::str_format CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(thaw_tools PRIVATE ${PROJECT_SOURCE_DIR}/api/include)
 target_link_libraries(thaw PRIVATE thaw_tools)
 target_link_options(thaw PRIVATE LINKER:--undefined=ThawCommandMain)

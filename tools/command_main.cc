@@ -92,9 +92,9 @@ int RunSubcommand(Subcommand& subcommand, const CLI::App& parser) {
 
 int ParseAndRun(int argc, const char* const* argv) {
   const std::array subcommands = {
-      MakeInspectCommand(),    MakeRunCommand(),     MakeTrainCommand(),
-      MakeExportCommand(),     MakeDoctorCommand(),  MakeProfileCommand(),
-      MakeCheckpointCommand(), MakeKernelsCommand(), MakeDevicesCommand()};
+      MakeInspectCommand(), MakeRunCommand(),    MakeTrainCommand(),   MakeExportCommand(),
+      MakeDoctorCommand(),  MakeDrawCommand(),   MakeProfileCommand(), MakeCheckpointCommand(),
+      MakeKernelsCommand(), MakeDevicesCommand()};
   CLI::App app("Runs TensorFlow graphs without TensorFlow.", "thaw");
   app.set_version_flag("--version", Cat("thaw ", Version()));
   app.require_subcommand(1);

@@ -9,10 +9,9 @@
 #include <string_view>
 #include <vector>
 
-namespace thaw::impl {
+#include "runtime/diagnosis/printable.h"
 
-// `text` with an escape such as \x1b for each byte of a control character or of broken UTF-8.
-std::string Printable(std::string_view text);
+namespace thaw::impl {
 
 // To standard output.
 void PrintLine(std::string_view line = "");

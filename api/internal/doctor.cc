@@ -7,8 +7,8 @@
 
 namespace thaw::impl {
 
-StatusOr<Diagnosis> DiagnoseForSession(const std::shared_ptr<const Model>& model,
-                                       DiagnosisOptions options, SessionOptions session) {
+StatusOr<std::shared_ptr<const Registry>> PrepareDiagnosis(DiagnosisOptions& options,
+                                                           SessionOptions session) {
   using Kind = gpu::GpuChoice::Kind;
   const bool is_for_thaw = !options.kernel_table && !options.log;
   if (!is_for_thaw) {
@@ -21,7 +21,13 @@ StatusOr<Diagnosis> DiagnoseForSession(const std::shared_ptr<const Model>& model
   session.threads = 1;  // Nothing runs.
   THAW_ASSIGN_OR_RETURN(Machine machine, Catching([&] { return OpenMachine(session); }));
   if (is_for_thaw) options.gpus = static_cast<int>(machine.devices.size()) - 1;
-  return Diagnose(model, machine.registry, options);
+  return machine.registry;
+}
+
+StatusOr<Diagnosis> DiagnoseForSession(const std::shared_ptr<const Model>& model,
+                                       DiagnosisOptions options, SessionOptions session) {
+  THAW_ASSIGN_OR_RETURN(const auto registry, PrepareDiagnosis(options, std::move(session)));
+  return Diagnose(model, registry, options);
 }
 
 }  // namespace thaw::impl

@@ -8,6 +8,10 @@
 
 namespace thaw::impl {
 
+// Completes `options` for a session with `session`'s, and gives that session's registry.
+StatusOr<std::shared_ptr<const Registry>> PrepareDiagnosis(DiagnosisOptions& options,
+                                                           SessionOptions session);
+
 // Judges for a session with `session`'s options. Against a table or a log, its `gpus` only says
 // how many that runtime has, and "auto" leaves that to them.
 StatusOr<Diagnosis> DiagnoseForSession(const std::shared_ptr<const Model>& model,

@@ -9,6 +9,7 @@ import importlib
 from types import ModuleType
 
 from thaw._doctor import Diagnosis, Finding, GraphChange, NodePlace, doctor
+from thaw._draw import draw
 from thaw._export import ExportResult, export
 from thaw._kernels import python_kernel, python_op, unregister
 from thaw._native import Graph, Session, __version__, load, load_plugin
@@ -34,6 +35,7 @@ __all__ = [
     "__version__",
     "bind_py_func",
     "doctor",
+    "draw",
     "export",
     "load",
     "load_plugin",

@@ -80,6 +80,18 @@ def diagnose(
     /,
 ) -> tuple[str, list[str]]: ...
 
+# Behind thaw.draw.
+def draw_graph(
+    graph: Graph,
+    path: _Path | None,
+    fetches: str | Sequence[str],
+    targets: str | Sequence[str],
+    kernels: _Path | bytes | None,
+    gpus: str,
+    strict_placement: bool,
+    /,
+) -> str: ...
+
 # Behind thaw.export.
 def export_graph(
     graph: Graph,

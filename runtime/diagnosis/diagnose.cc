@@ -21,8 +21,8 @@ auto ReadSource(const TextSource& source, std::string_view title, const Read& re
   return result;
 }
 
-StatusOr<Target> ChooseTarget(const DiagnosisOptions& options, const Registry& registry,
-                              const std::vector<LoggedError>& logged) {
+StatusOr<Target> ReadTarget(const DiagnosisOptions& options, const Registry& registry,
+                            const std::vector<LoggedError>& logged) {
   if (options.log) return TargetOfLog(logged);
   if (options.kernel_table) {
     return ReadSource(*options.kernel_table, "the kernel table",
@@ -34,6 +34,13 @@ StatusOr<Target> ChooseTarget(const DiagnosisOptions& options, const Registry& r
                 .honours_pins = options.strict_placement,
                 .gpus = 0,
                 .left_out = options.left_out};
+}
+
+StatusOr<Target> ChooseTarget(const DiagnosisOptions& options, const Registry& registry,
+                              const std::vector<LoggedError>& logged) {
+  THAW_ASSIGN_OR_RETURN(Target target, ReadTarget(options, registry, logged));
+  if (options.gpus) target.gpus = options.gpus;
+  return target;
 }
 
 // A cycle, a repeated name or a wrong port keeps the graph from being read at all.
@@ -105,14 +112,13 @@ StatusOr<Diagnosis> DiagnoseOrThrow(const std::shared_ptr<const Model>& model,
                                     const std::shared_ptr<const Registry>& registry,
                                     const DiagnosisOptions& options) {
   THAW_RETURN_IF_ERROR(CheckDiagnosisOptions(options, model != nullptr));
-  if (!options.fix.empty()) THAW_RETURN_IF_ERROR(CheckFixTarget(*model, options));
+  if (!options.fix.empty()) THAW_RETURN_IF_ERROR(CheckIsNoInput(options.fix, *model, options));
   std::vector<LoggedError> logged;
   if (options.log) {
     THAW_ASSIGN_OR_RETURN(logged, ReadSource(*options.log, "the log", ReadTensorFlowLog));
     if (model != nullptr) CompleteFromModel(logged, model->graph);
   }
-  THAW_ASSIGN_OR_RETURN(Target target, ChooseTarget(options, *registry, logged));
-  if (options.gpus) target.gpus = options.gpus;
+  THAW_ASSIGN_OR_RETURN(const Target target, ChooseTarget(options, *registry, logged));
 
   Diagnosis diagnosis{.target = target.name};
   if (model == nullptr) {
@@ -145,6 +151,10 @@ Status CheckDiagnosisOptions(const DiagnosisOptions& options, bool has_model) {
   THAW_REQUIRE(options.request.feeds.empty() || !IsWholeGraph(options.request),
                "a feed needs a fetch or a target");
   return OkStatus();
+}
+
+StatusOr<Target> TargetOf(const DiagnosisOptions& options, const Registry& registry) {
+  return ChooseTarget(options, registry, {});
 }
 
 StatusOr<Diagnosis> Diagnose(const std::shared_ptr<const Model>& model,

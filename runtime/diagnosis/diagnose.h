@@ -11,6 +11,7 @@
 #include "graph/model.h"
 #include "graph/request.h"
 #include "runtime/diagnosis/finding.h"
+#include "runtime/diagnosis/target.h"
 
 namespace thaw::impl {
 
@@ -34,6 +35,9 @@ struct DiagnosisOptions {
 
 // Refuses options that contradict each other.
 Status CheckDiagnosisOptions(const DiagnosisOptions& options, bool has_model);
+
+// The runtime that options without a log stand for.
+StatusOr<Target> TargetOf(const DiagnosisOptions& options, const Registry& registry);
 
 // `model` may be null where there is a log. Problems of the graph are findings, and after a fix
 // only those that are left; an error is about the options. Never throws.

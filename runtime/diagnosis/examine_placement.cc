@@ -7,43 +7,12 @@
 #include "graph/passes/structure.h"
 #include "graph/placer.h"
 #include "runtime/diagnosis/missing_kernel.h"
+#include "runtime/diagnosis/placing.h"
 
 namespace thaw::impl {
 namespace {
 
 using Problem = PlacementProblem;
-
-// thaw's schemas with the target's kernels. An op that the target has no kernel for runs anywhere:
-// either nothing is known of it, or it has its finding already.
-Registry RegistryForPlacing(const Examination& examination) {
-  Registry registry = examination.registry();
-  const Target& target = examination.target();
-  if (target.is_this_process) return registry;
-  for (const std::string_view op : examination.registry().OpNames()) {
-    const std::vector<const KernelDef*> kernels = target.kernels.KernelsOf(op);
-    for (const std::string_view device : {kCpu, kGpu}) {
-      registry.RemoveKernels(op, device);
-      if (kernels.empty()) registry.AddKernel({.op = Cat(op), .device = Cat(device)});
-    }
-    for (const KernelDef* kernel : kernels) registry.AddKernel(*kernel);
-  }
-  return registry;
-}
-
-std::vector<DeviceName> DevicesOf(const Examination& examination) {
-  constexpr int kMostGpus = 63;  // The placer's limit.
-  int asked = 1;
-  for (const JudgedNode& node : examination.graph().nodes()) {
-    const DevicePin pin = DevicePin::Parse(node.pin).value_or(DevicePin());
-    if (pin.type == kGpu) asked = std::max(asked, std::min(pin.index.value_or(0), kMostGpus) + 1);
-  }
-  std::vector<DeviceName> devices;
-  const int gpus = std::min(examination.target().gpus.value_or(asked), kMostGpus);
-  devices.reserve(gpus + 1);
-  for (int i = 0; i < gpus; ++i) devices.push_back({Cat(kGpu), i});
-  devices.push_back({Cat(kCpu), 0});
-  return devices;
-}
 
 void ExamineAbsentDevices(Examination& examination) {
   const Target& target = examination.target();
@@ -171,18 +140,9 @@ void ExaminePlacement(Examination& examination) {
   const std::vector<DeviceName> devices = DevicesOf(examination);
   if (devices.size() == 1) return;
   const Registry registry = RegistryForPlacing(examination);
-  const StatusOr<Graph> graph =
-      Extract(judged.source(), judged.index(), registry, judged.request());
-  ThrowIfFailed(graph.status());
-  for (Node* node : graph->nodes()) {
-    // Whether the process exists is judged above. What matters here is its device.
-    const std::optional<DevicePin> pin = DevicePin::Parse(node->pin);
-    if (pin && pin->is_remote) {
-      node->pin = pin->type.empty() ? "" : Cat("/device:", pin->type, ":", pin->index.value_or(0));
-    }
-  }
+  const Graph graph = ExtractForPlacing(judged, registry);
   const auto problems = [&](bool strict) {
-    return TryToPlace(*graph, devices, {.strict = strict, .as_tensorflow = target.is_tensorflow})
+    return TryToPlace(graph, devices, {.strict = strict, .as_tensorflow = target.is_tensorflow})
         .problems;
   };
   std::set<const Node*> stuck;

@@ -70,17 +70,15 @@ StatusOr<Mended> MendForRequest(const Model& model, const Registry& registry, co
 
 }  // namespace
 
-Status CheckFixTarget(const Model& model, const DiagnosisOptions& options) {
+Status CheckIsNoInput(const std::string& out, const Model& model, const DiagnosisOptions& options) {
   std::vector<std::string> inputs;
   for (const auto& source : {options.kernel_table, options.log}) {
     if (source) inputs.push_back(source->path);
   }
   std::error_code error;
-  const auto is_out = [&](const std::string& input) {
-    return fs::equivalent(options.fix, input, error);
-  };
-  THAW_REQUIRE(std::ranges::none_of(inputs, is_out) && !IsFileOfModel(options.fix, model), "'",
-               options.fix, "' is one of the files that are read; choose another name");
+  const auto is_out = [&](const std::string& input) { return fs::equivalent(out, input, error); };
+  THAW_REQUIRE(std::ranges::none_of(inputs, is_out) && !IsFileOfModel(out, model), "'", out,
+               "' is one of the files that are read; choose another name");
   return OkStatus();
 }
 

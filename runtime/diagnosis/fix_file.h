@@ -10,7 +10,7 @@
 namespace thaw::impl {
 
 // Refuses to replace a file that the diagnosis reads.
-Status CheckFixTarget(const Model& model, const DiagnosisOptions& options);
+Status CheckIsNoInput(const std::string& out, const Model& model, const DiagnosisOptions& options);
 
 // `diagnosis` comes with the model's findings, and leaves with those that mending does not end.
 Status WriteFixedGraph(const std::shared_ptr<const Model>& model,

@@ -1,0 +1,14 @@
+#ifndef THAW_RUNTIME_DIAGNOSIS_PRINTABLE_H_
+#define THAW_RUNTIME_DIAGNOSIS_PRINTABLE_H_
+
+#include <string>
+#include <string_view>
+
+namespace thaw::impl {
+
+// `text` with an escape such as \x1b for each byte of a control character or of broken UTF-8.
+std::string Printable(std::string_view text);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_RUNTIME_DIAGNOSIS_PRINTABLE_H_

@@ -1,0 +1,21 @@
+find_package(nlohmann_json REQUIRED)
+
+thaw_component(drawing thaw_diagnosis)
+target_link_libraries(thaw_drawing PRIVATE nlohmann_json::nlohmann_json)
+
+# The files of page/ become one string literal, which page.cc includes.
+function(read_page_files variable)
+  set(text "")
+  foreach(name IN LISTS ARGN)
+    file(READ page/${name} part)
+    string(APPEND text "${part}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
+  endforeach()
+  set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
+read_page_files(style page.css)
+read_page_files(script graph.js tree.js layout.js canvas.js viewport.js panel.js main.js)
+read_page_files(page page.html)
+string(CONFIGURE "${page}" page @ONLY)
+file(CONFIGURE OUTPUT page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
+target_include_directories(thaw_drawing PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
