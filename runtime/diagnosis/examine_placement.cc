@@ -140,7 +140,7 @@ void ExaminePlacement(Examination& examination) {
   const std::vector<DeviceName> devices = DevicesOf(examination);
   if (devices.size() == 1) return;
   const Registry registry = RegistryForPlacing(examination);
-  const Graph graph = ExtractForPlacing(judged, registry);
+  const Graph graph = ExtractForPlacing(judged, registry, judged.request());
   const auto problems = [&](bool strict) {
     return TryToPlace(graph, devices, {.strict = strict, .as_tensorflow = target.is_tensorflow})
         .problems;

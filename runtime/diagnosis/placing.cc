@@ -37,8 +37,9 @@ std::vector<DeviceName> DevicesOf(const Examination& examination) {
   return devices;
 }
 
-Graph ExtractForPlacing(const JudgedGraph& judged, const Registry& registry) {
-  StatusOr<Graph> graph = Extract(judged.source(), judged.index(), registry, judged.request());
+Graph ExtractForPlacing(const JudgedGraph& judged, const Registry& registry,
+                        const Request& request) {
+  StatusOr<Graph> graph = Extract(judged.source(), judged.index(), registry, request);
   ThrowIfFailed(graph.status());
   for (Node* node : graph->nodes()) {
     // Whether the process exists is judged apart. What matters here is its device.

@@ -17,7 +17,8 @@ Registry RegistryForPlacing(const Examination& examination);
 std::vector<DeviceName> DevicesOf(const Examination& examination);
 
 // The graph bound to such a registry, with its pins in one process. Throws StatusError.
-Graph ExtractForPlacing(const JudgedGraph& judged, const Registry& registry);
+Graph ExtractForPlacing(const JudgedGraph& judged, const Registry& registry,
+                        const Request& request);
 
 }  // namespace thaw::impl
 

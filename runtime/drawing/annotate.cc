@@ -30,19 +30,21 @@ void AddShapes(Drawing& drawing, const JudgedGraph& judged) {
 }
 
 // Copies are exact only once control flow has its structure, which a broken graph cannot be given.
-Graph GraphToPlace(const JudgedGraph& judged, const Registry& registry) {
-  Graph graph = ExtractForPlacing(judged, registry);
+Graph GraphToPlace(const JudgedGraph& judged, const Registry& registry, const Request& request) {
+  Graph graph = ExtractForPlacing(judged, registry, request);
   if (!std::ranges::all_of(graph.nodes(), [](const Node* node) { return node->defect.ok(); })) {
     return graph;
   }
   if (Catching([&] { return StructureControlFlow(graph); }).ok()) return graph;
-  return ExtractForPlacing(judged, registry);
+  return ExtractForPlacing(judged, registry, request);
 }
 
 // Inlining gives its own nodes the name of their call.
 bool IsOfTheFile(const Node& node) { return node.Is(node.source_op); }
 
-bool IsFed(const Node& node) { return node.Is("Placeholder") || node.Is("PlaceholderV2"); }
+bool IsFed(const Node& node) {
+  return node.Is("_Feed") || node.Is("Placeholder") || node.Is("PlaceholderV2");
+}
 
 class PlacementPainter {
  public:
@@ -58,7 +60,7 @@ class PlacementPainter {
 
   void Paint(const Node& node) {
     const int index = drawing_.Find(node.name());
-    if (index < 0 || !node.defect.ok()) return;
+    if (index < 0 || !node.defect.ok() || node.Is("_Fetch")) return;
     DrawnNode& drawn = drawing_.nodes[index];
     const Placement& placement = placements_[node.id];
     if (IsFed(node)) {
@@ -109,9 +111,21 @@ void Annotate(Drawing& drawing, const Examination& examination) {
   const std::vector<DeviceName> devices = DevicesOf(examination);
   for (const DeviceName& device : devices) drawing.devices.push_back(ToString(device));
   const Registry registry = RegistryForPlacing(examination);
-  const Graph graph = GraphToPlace(examination.graph(), registry);
-  PlacementPainter painter(drawing, graph, devices, examination.target());
-  for (const Node* node : graph.nodes()) painter.Paint(*node);
+  // A saver that is pinned to the CPU must not decide where a signature finds its variables, so
+  // each run is placed by itself, as in a session. What they leave is placed with the whole graph.
+  const JudgedGraph& judged = examination.graph();
+  std::vector<Request> runs;
+  if (examination.target().is_this_process) runs = examination.runs();
+  if (runs.empty() || runs.back() != judged.request()) runs.push_back(judged.request());
+  std::set<std::string> painted;
+  for (const Request& run : runs) {
+    const Graph graph = GraphToPlace(judged, registry, run);
+    PlacementPainter painter(drawing, graph, devices, examination.target());
+    for (const Node* node : graph.nodes()) {
+      if (!painted.contains(node->name())) painter.Paint(*node);
+    }
+    for (const Node* node : graph.nodes()) painted.insert(node->name());
+  }
 
   // The placer lets an op that a table lacks run anywhere.
   for (const Finding& finding : drawing.diagnosis.findings) {

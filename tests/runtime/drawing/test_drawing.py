@@ -17,6 +17,7 @@ from tests.support.drawing import (
     awkward_graph,
     two_device_graph,
 )
+from tests.support.fixtures import FORMATS
 from tests.support.graphs import GraphBuilder
 
 COMMAND = Path(thaw.__file__).parents[2] / "bin" / "thaw"
@@ -48,6 +49,18 @@ def test_copies_are_the_edges_between_memories():
     copies = [(*tensor_names(drawing, [copy["tensor"]]), copy["to"]) for copy in drawing["copies"]]
     assert copies == [("x:0", "GPU:0"), ("net/product:0", "CPU:0"), ("net/tanh:0", "GPU:0")]
     assert thaw.draw(two_device_graph().graph(), gpus="none")["copies"] == []
+
+
+def test_a_saver_does_not_hold_a_signatures_variables_on_the_cpu():
+    drawing = thaw.draw(thaw.load(FORMATS / "keras3_export"), gpus="sim:1")
+    reads = [
+        node["device"]
+        for node in drawing["nodes"]
+        if node["op"] == "ReadVariableOp"
+        and node["function"]
+        and "_traced_" not in node["function"]
+    ]
+    assert set(reads) == {"GPU:0"}
 
 
 def test_a_fetch_prunes():
