@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(thaw VERSION 0.1.0 LANGUAGES C CXX)
 
 option(THAW_BUILD_TESTS "Build the C++ tests" ON)
+option(THAW_BUILD_EXAMPLE_PLUGIN "Build examples/native_lstm2" ON)
 option(THAW_CUDA "Build the CUDA module, where there is an nvcc" ON)
 option(THAW_SIMULATOR "Build the simulated GPU" ON)
 
@@ -42,6 +43,9 @@ add_subdirectory(python_stub)
 add_subdirectory(examples/digits)
 add_subdirectory(tools)
 include(cmake/Package.cmake)
+if(THAW_BUILD_EXAMPLE_PLUGIN AND NOT CMAKE_CROSSCOMPILING)
+  include(cmake/ExamplePlugin.cmake)
+endif()
 
 if(THAW_BUILD_TESTS)
   enable_testing()

@@ -94,7 +94,7 @@ int ParseAndRun(int argc, const char* const* argv) {
   const std::array subcommands = {
       MakeInspectCommand(), MakeRunCommand(),    MakeTrainCommand(),   MakeExportCommand(),
       MakeDoctorCommand(),  MakeDrawCommand(),   MakeProfileCommand(), MakeCheckpointCommand(),
-      MakeKernelsCommand(), MakeDevicesCommand()};
+      MakeKernelsCommand(), MakePluginCommand(), MakeDevicesCommand()};
   CLI::App app("Runs TensorFlow graphs without TensorFlow.", "thaw");
   app.set_version_flag("--version", Cat("thaw ", Version()));
   app.require_subcommand(1);

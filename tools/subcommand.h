@@ -52,6 +52,7 @@ std::unique_ptr<Subcommand> MakeKernelsCommand();
 std::unique_ptr<Subcommand> MakeDevicesCommand();
 std::unique_ptr<Subcommand> MakeExportCommand();
 std::unique_ptr<Subcommand> MakeDoctorCommand();
+std::unique_ptr<Subcommand> MakePluginCommand();
 std::unique_ptr<Subcommand> MakeDrawCommand();
 
 }  // namespace thaw::impl

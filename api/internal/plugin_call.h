@@ -3,6 +3,7 @@
 #define THAW_API_INTERNAL_PLUGIN_CALL_H_
 
 #include <atomic>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -77,6 +78,17 @@ Phase& During(const PluginCall& call, Phase* phase, const char* function, const 
   if (phase == nullptr)
     throw StatusError(Internal(call.who(), " called ", function, " outside ", where));
   return *phase;
+}
+
+// A struct that begins with its size. Fields that the plugin's headers lacked are zero.
+template <typename T>
+T ReadSizedStruct(const PluginCall& call, const T* given, const char* name) {
+  Demand(call, given != nullptr && given->size > sizeof(size_t), "did not set the size of a ",
+         name);
+  Demand(call, given->size <= sizeof(T), "gave a ", name, " of a later thaw");
+  T whole{};
+  std::memcpy(&whole, given, given->size);
+  return whole;
 }
 
 void DemandIndex(const PluginCall& call, int64_t index, int64_t count, const char* noun);

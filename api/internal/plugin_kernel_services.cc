@@ -78,8 +78,8 @@ MatrixView ViewOfMatrix(const ThawMatrix& matrix, int64_t rows, int64_t columns)
 
 void MultiplyForPlugin(PluginCall& call, const ThawGemm* product) {
   KernelContext& run = Running(call, "gemm");
-  Demand(call, product->size >= sizeof(ThawGemm), "did not set the size of its ThawGemm");
-  const auto& [size, number, accumulate, m, k, n, a, b, c, c_stride] = *product;
+  const auto [size, number, accumulate, m, k, n, a, b, c, c_stride] =
+      ReadSizedStruct(call, product, "ThawGemm");
   const DType dtype = DTypeFromPlugin(call, number);
   Demand(call, (kWideFloats | kComplexes).contains(dtype), "asked for a product of ", dtype);
   DemandMatrix(call, a, m, k);

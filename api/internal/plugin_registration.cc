@@ -75,13 +75,13 @@ Status ParsePluginOp(const ThawOpDef& def, OpSchema& op) {
   return OkStatus();
 }
 
-void AddPluginOp(PluginCall& call, const ThawOpDef* def) {
+void AddPluginOp(PluginCall& call, const ThawOpDef* given) {
   Extension& extension = During(call, call.extension, "add_op", "its registration");
-  Demand(call, def->size >= sizeof(ThawOpDef), "did not set the size of a ThawOpDef");
+  const ThawOpDef def = ReadSizedStruct(call, given, "ThawOpDef");
   ExtensionOp op;
-  ThrowIfFailed(ParsePluginOp(*def, op.schema));
-  if (def->shape != nullptr) {
-    op.shape = [function = def->shape, data = def->data,
+  ThrowIfFailed(ParsePluginOp(def, op.schema));
+  if (def.shape != nullptr) {
+    op.shape = [function = def.shape, data = def.data,
                 who = Cat("the shape function from ", extension.source)](ShapeContext& context) {
       PluginCall shape_call(who);
       shape_call.shapes = &context;
@@ -103,25 +103,25 @@ Status ParseConstraints(std::string_view text, KernelDef& kernel) {
   return OkStatus();
 }
 
-void AddPluginKernel(PluginCall& call, const ThawKernelDef* def) {
+void AddPluginKernel(PluginCall& call, const ThawKernelDef* given) {
   Extension& extension = During(call, call.extension, "add_kernel", "its registration");
-  Demand(call, def->size >= sizeof(ThawKernelDef), "did not set the size of a ThawKernelDef");
-  Demand(call, def->device >= THAW_DEVICE_CPU && def->device <= THAW_DEVICE_SIMULATED_GPU,
-         "gave a kernel the device ", def->device);
+  const ThawKernelDef def = ReadSizedStruct(call, given, "ThawKernelDef");
+  Demand(call, def.device >= THAW_DEVICE_CPU && def.device <= THAW_DEVICE_SIMULATED_GPU,
+         "gave a kernel the device ", def.device);
   ExtensionKernel kernel{
-      .def = {.op = std::string(TextOrNothing(def->op)),
-              .device = std::string(def->device == THAW_DEVICE_CPU ? kCpu : kGpu),
-              .priority = def->priority},
-      .gpu = def->device == THAW_DEVICE_SIMULATED_GPU ? GpuKind::kSimulated : GpuKind::kCuda,
-      .is_replayable = (def->flags & THAW_KERNEL_REPLAYABLE) != 0};
-  ThrowIfFailed(WithContext(ParseConstraints(TextOrNothing(def->dtypes), kernel.def),
+      .def = {.op = std::string(TextOrNothing(def.op)),
+              .device = std::string(def.device == THAW_DEVICE_CPU ? kCpu : kGpu),
+              .priority = def.priority},
+      .gpu = def.device == THAW_DEVICE_SIMULATED_GPU ? GpuKind::kSimulated : GpuKind::kCuda,
+      .is_replayable = (def.flags & THAW_KERNEL_REPLAYABLE) != 0};
+  ThrowIfFailed(WithContext(ParseConstraints(TextOrNothing(def.dtypes), kernel.def),
                             Cat("a kernel of ", kernel.def.op)));
-  for (std::string_view rest = TextOrNothing(def->host_memory); !rest.empty();) {
+  for (std::string_view rest = TextOrNothing(def.host_memory); !rest.empty();) {
     const std::string& name = kernel.def.host_memory.emplace_back(rest.substr(0, rest.find(' ')));
     rest = Trim(rest.substr(name.size()));
   }
-  if (def->run != nullptr) {
-    kernel.def.factory = [def = *def, who = Cat("the kernel from ", extension.source)] {
+  if (def.run != nullptr) {
+    kernel.def.factory = [def, who = Cat("the kernel from ", extension.source)] {
       return std::make_unique<PluginKernel>(def, who);
     };
   }
