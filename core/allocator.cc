@@ -109,15 +109,34 @@ class LargePool {
   };
   static constexpr size_t kMostBlocks = 2048;  // Bounds the search.
 
-  static void* Map(size_t bytes) {
+  // Blocks are cut from ranges of huge pages, because weights outrun the TLB and small pages are
+  // slow to fault in. Each block can still be unmapped by itself.
+  void* Map(size_t bytes) {
     static const size_t kMemory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
     if (bytes > kMemory) return nullptr;
-    void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) return nullptr;
-    constexpr size_t kHugePage = size_t{2} << 20;
-    if (bytes >= kHugePage) madvise(block, bytes, MADV_HUGEPAGE);  // Weights outrun the TLB.
-    return block;
+    bytes = RoundUp(bytes, getpagesize());
+    if (bytes > room_ && !MapRange(bytes)) return nullptr;
+    room_ -= bytes;
+    return std::exchange(next_, next_ + bytes);
   }
+
+  bool MapRange(size_t least) {
+    constexpr size_t kHugePage = size_t{2} << 20;
+    constexpr size_t kUsualRange = size_t{64} << 20;
+    const size_t bytes = std::max(RoundUp(least, kHugePage), kUsualRange) + kHugePage;
+    void* range = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (range == MAP_FAILED) return false;
+    if (room_ > 0) munmap(next_, room_);
+    madvise(range, bytes, MADV_HUGEPAGE);
+    const auto address = reinterpret_cast<uintptr_t>(range);
+    const size_t lead = RoundUp(address, kHugePage) - address;
+    if (lead > 0) munmap(range, lead);
+    next_ = static_cast<char*>(range) + lead;
+    room_ = bytes - lead;
+    return true;
+  }
+
+  static size_t RoundUp(size_t bytes, size_t step) { return (bytes + step - 1) / step * step; }
 
   void* TakeKept(size_t bytes) {
     const auto found = std::find_if(kept_.rbegin(), kept_.rend(),
@@ -136,6 +155,8 @@ class LargePool {
   }
 
   std::mutex mutex_;
+  char* next_ = nullptr;  // The unused end of the latest range.
+  size_t room_ = 0;
   std::vector<Block> kept_;
   size_t kept_bytes_ = 0;
   size_t in_use_ = 0;

@@ -1,8 +1,10 @@
 #include "graph/evaluate.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/convert.h"
+#include "core/mapped_tensors.h"
 
 namespace thaw::impl {
 
@@ -16,7 +18,10 @@ StatusOr<std::vector<Tensor>> Evaluator::Evaluate(const OpCall& call,
   const std::unique_ptr<Kernel> kernel = lookup.kernel->Create(call);
   // No input is offered as a constant: packing would not pay for one run.
   PrepareContext context(call, host, state, std::vector<const Tensor*>(inputs.size()));
-  THAW_RETURN_IF_ERROR(Catching([&] { return kernel->Prepare(context); }));
+  THAW_RETURN_IF_ERROR(Catching([&] {
+    if (!call.op->Is(kShapeOnly)) std::ranges::transform(inputs, inputs.begin(), Unmapped);
+    return kernel->Prepare(context);
+  }));
   return RunKernel(*kernel, call, host, state, std::move(inputs));
 }
 

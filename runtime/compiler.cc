@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/mapped_tensors.h"
 #include "core/variable.h"
 #include "graph/autodiff/expand.h"
 #include "graph/check.h"
@@ -90,6 +91,9 @@ StatusOr<Compiled> Compiler::CompileWith(const CallReview& review, const Request
   THAW_ASSIGN_OR_RETURN(Graph graph,
                         Extract(source->model->graph, source->index, registry_, request, review));
   THAW_RETURN_IF_ERROR(CheckRunnable(graph));
+  for (Node* node : graph.nodes()) {
+    if (const Tensor* constant = node->output().constant()) CheckStillMapped(*constant);
+  }
   // A pin that cannot be met is an error even where optimising would remove its node.
   if (options_.strict_placement)
     THAW_RETURN_IF_ERROR(Place(graph, device_names_, {.strict = true}).status());

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "core/mapped_tensors.h"
 #include "graph/copies.h"
 #include "graph/schedule.h"
 #include "runtime/liveness.h"
@@ -61,10 +62,18 @@ class Lowering {
     return plan_.num_slots++;
   }
 
+  // The plans of a session share one copy of a constant that is still in its file.
+  const Tensor& InMemory(const Tensor& constant) {
+    if (!IsMapped(constant)) return constant;
+    return *plan_.copied_constants.emplace_back(
+        std::static_pointer_cast<const Tensor>(state_.Derive(
+            constant, "", [&] { return std::make_shared<const Tensor>(Unmapped(constant)); })));
+  }
+
   int32_t SlotOf(const Value& value) {
     int32_t& first = slots_[value.node->id];
     if (first == kUnassigned && value.constant() != nullptr) {
-      first = AddConstantSlot(*value.constant());
+      first = AddConstantSlot(InMemory(*value.constant()));
     } else if (first == kUnassigned) {
       first = plan_.num_slots;
       for (int i = 0; i < value.node->num_outputs(); ++i)
@@ -87,7 +96,8 @@ class Lowering {
       const auto upload = std::static_pointer_cast<const Tensor>(state_.Derive(
           *value.constant(), ToString(device->name()),
           [&] { return std::make_shared<const Tensor>(value.constant()->On(device)); }));
-      plan_.uploads.push_back(upload);
+      DropPages(*value.constant());
+      plan_.copied_constants.push_back(upload);
       entry->second = AddConstantSlot(*upload);
     }
     return entry->second;
@@ -227,11 +237,14 @@ class Lowering {
     Instruction& instruction = Begin(Opcode::kKernel, node);
     Step& step = plan_.steps.back();
     std::vector<const Tensor*> constants;
+    // Only our own products read their weights straight from a file.
+    const bool packs =
+        node.call.op->flops != nullptr && placements_[node.id].kernel->source.empty();
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
       const Tensor* constant = node.inputs[i].constant();
       const bool is_as_declared =
           constant != nullptr && constant->dtype() == node.call.input_types[i];
-      constants.push_back(is_as_declared ? constant : nullptr);
+      constants.push_back(!is_as_declared ? nullptr : packs ? constant : &InMemory(*constant));
       instruction.reads_strings |= node.call.input_types[i] == DType::kString;
     }
     PrepareContext context(step.call, *step.device, state_, constants);
@@ -256,6 +269,7 @@ class Lowering {
         Read(node, i);
         continue;
       }
+      DropPages(*constants[i]);
       instruction.inputs.push_back(
           {AddConstantSlot(Tensor::Borrow(constants[i]->dtype(), constants[i]->shape(), nullptr))});
       DoneWithConstant(*node.inputs[i].node);

@@ -84,7 +84,8 @@ struct Plan {
   std::vector<Port> fetches;
   std::vector<FrozenVariable> frozen;
   std::vector<Device*> accelerators;  // The session's devices, other than the host.
-  std::vector<std::shared_ptr<const Tensor>> uploads;  // Held, so that other plans share them.
+  std::vector<std::shared_ptr<const Tensor>>
+      copied_constants;  // Held, so that other plans share them.
 };
 
 }  // namespace thaw::impl

@@ -1,7 +1,6 @@
 #include "core/io/file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include <random>
 
 #include "absl/cleanup/cleanup.h"
+#include "core/mapped_tensors.h"
 
 namespace thaw::impl {
 namespace {
@@ -58,11 +58,11 @@ StatusOr<FileBytes> FileBytes::Open(std::string_view path) {
                "' is a device, not a file");
 
   const size_t size = info.st_size;
-  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (start == MAP_FAILED) return ReadStream(descriptor, path);  // A pipe, or an empty file.
+  const std::shared_ptr<const char> start = MapFile(descriptor, std::string(path), size);
+  if (start == nullptr) return ReadStream(descriptor, path);  // A pipe, or an empty file.
   FileBytes file;
-  file.owner_ = std::shared_ptr<void>(start, [size](void* mapped) { munmap(mapped, size); });
-  file.view_ = {static_cast<const char*>(start), size};
+  file.owner_ = start;
+  file.view_ = {start.get(), size};
   file.is_mapped_ = true;
   return file;
 }
@@ -77,14 +77,10 @@ FileBytes FileBytes::FromMemory(std::string bytes) {
 
 void FileBytes::CopyOut(std::string_view part, void* destination) const {
   constexpr size_t kStep = 4 << 20;
-  static const size_t page = sysconf(_SC_PAGESIZE);
   for (size_t done = 0; done < part.size(); done += kStep) {
     const std::string_view step = part.substr(done, kStep);
     std::memcpy(static_cast<char*>(destination) + done, step.data(), step.size());
-    if (!is_mapped_ || step.size() < page) continue;
-    // A page that a neighbour shares comes back by itself when it is read.
-    const size_t lead = (step.data() - view_.data()) % page;
-    madvise(const_cast<char*>(step.data()) - lead, step.size() + lead, MADV_DONTNEED);
+    if (is_mapped_) DropPages(step);
   }
 }
 

@@ -12,13 +12,15 @@
 namespace thaw::impl {
 
 // The contents of a file, mapped where that is possible. Whoever keeps any of them must
-// copy: the file may change later.
+// mind that the file may change later.
 class FileBytes {
  public:
   static StatusOr<FileBytes> Open(std::string_view path);
   static FileBytes FromMemory(std::string bytes);
 
   std::string_view view() const { return view_; }
+  // What keeps the view mapped, or null where it is not; see core/mapped_tensors.h.
+  std::shared_ptr<const void> mapping() const { return is_mapped_ ? owner_ : nullptr; }
   // Copies `part` of the view and drops its pages, so that it is never in memory twice.
   void CopyOut(std::string_view part, void* destination) const;
 

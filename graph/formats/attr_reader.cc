@@ -133,6 +133,12 @@ StatusOr<Tensor> AttrReader::ReadTensor(const proto::TensorProto& message) {
     whole.set_tensor_content(std::string(content));
     return TensorFromProto(whole, dtype, shape);
   }
+  // Only what products pack gains from staying in the file, and a small file gains too little.
+  constexpr size_t kSmallestMappedFile = 8 << 20;
+  if (dtype == DType::kFloat && shape.rank() >= 2 && file_.mapping() != nullptr &&
+      file_.view().size() >= kSmallestMappedFile) {
+    return Tensor::Borrow(dtype, shape, content.data(), file_.mapping());
+  }
   Tensor tensor(dtype, shape);
   file_.CopyOut(content, tensor.data<void>());
   NormalizeBools(tensor);

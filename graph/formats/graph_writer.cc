@@ -6,6 +6,7 @@
 
 #include "core/io/file.h"
 #include "core/io/tensor_proto.h"
+#include "core/mapped_tensors.h"
 #include "graph/formats/attr_reader.h"
 #include "proto/graph.pb.h"
 
@@ -22,6 +23,7 @@ void WriteTensor(const Tensor& tensor, proto::TensorProto& message) {
   if (kHandles.contains(tensor.dtype())) return;  // Only empty ones can have been read.
   // Many converters look for a scalar only in the list.
   if (tensor.dtype() == DType::kString || tensor.size() <= 1) return ListElements(tensor, message);
+  CheckStillMapped(tensor);
   message.set_tensor_content(tensor.data<char>(), tensor.bytes());
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/mapped_tensors.h"
 #include "graph/passes/product_node.h"
 
 namespace thaw::impl {
@@ -117,6 +118,7 @@ Tensor ScaledWeights(const ProductNode& product, const Tensor& weights, const Ch
     float* __restrict to = scaled.data<float>() + start;
     for (int64_t i = 0; i < period; ++i) to[i] = from[i] * scales[i];
   }
+  DropPages(weights);
   return scaled;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/mapped_tensors.h"
 #include "runtime/restore_nodes.h"
 #include "runtime/training/frozen_weights.h"
 
@@ -80,7 +81,7 @@ Status KeepMatching(const std::vector<std::string>& patterns, NodeList& candidat
 
 // Returns the constant's value.
 Tensor MakeVariable(NodeDef& constant) {
-  Tensor value = constant.attrs.GetTensor("value");
+  Tensor value = Unmapped(constant.attrs.GetTensor("value"));
   constant.op = "VariableV2";
   constant.attrs = {{"dtype", Attr::Of(value.dtype())},
                     {"shape", Attr::Of(PartialShape(value.shape()))}};
