@@ -12,4 +12,4 @@ target_link_options(thaw PRIVATE LINKER:--no-undefined LINKER:--version-script=$
 set_target_properties(thaw PROPERTIES LINK_DEPENDS ${exports}
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
-install(TARGETS thaw)
+install(TARGETS thaw EXPORT thaw INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

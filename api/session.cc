@@ -1,8 +1,8 @@
 #include "api/access.h"
 #include "api/internal/exchange.h"
 #include "api/internal/open.h"
+#include "api/internal/restore_by_rules.h"
 #include "api/internal/signatures.h"
-#include "runtime/conversion/convert.h"
 #include "runtime/restore.h"
 #include "runtime/save.h"
 
@@ -125,9 +125,7 @@ void Session::Save(const std::string& prefix) {
 
 std::vector<std::string> Session::Restore(const std::string& checkpoint,
                                           const std::vector<std::string>& rules) {
-  impl::ConversionRules parsed;
-  for (const std::string& text : rules) ThrowIfError(parsed.Add(text));
-  return ValueOrThrow(impl::RestoreConverted(*impl_->session, checkpoint, parsed));
+  return ValueOrThrow(impl::RestoreByRules(*impl_->session, checkpoint, rules));
 }
 
 void Session::Initialize() { ThrowIfError(impl::RunInitializers(*impl_->session)); }

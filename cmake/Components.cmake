@@ -36,11 +36,14 @@ set(common_headers
     <map> <memory> <mutex> <numeric> <optional> <set> <shared_mutex> <span> <string> <vector>
     <absl/functional/function_ref.h> <absl/status/status.h> <absl/status/statusor.h>)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/common_headers.cc CONTENT "")
-add_library(thaw_common_headers OBJECT ${PROJECT_BINARY_DIR}/common_headers.cc)
-target_precompile_headers(thaw_common_headers PRIVATE ${common_headers})
-# GCC's output for one header differs from run to run; ccache hashes this file instead.
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/thaw_common_headers.dir/cmake_pch.hxx.gch.sum
-     CONTENT "${common_headers} ${CMAKE_CXX_COMPILER_VERSION} @absl_VERSION@" @ONLY)
+function(thaw_precompiled_headers target)
+  add_library(${target} OBJECT ${PROJECT_BINARY_DIR}/common_headers.cc)
+  target_precompile_headers(${target} PRIVATE ${common_headers})
+  # GCC's output for one header differs from run to run; ccache hashes this file instead.
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/${target}.dir/cmake_pch.hxx.gch.sum
+       CONTENT "${common_headers} ${CMAKE_CXX_COMPILER_VERSION} @absl_VERSION@" @ONLY)
+endfunction()
+thaw_precompiled_headers(thaw_common_headers)
 
 # thaw_component(NAME [LIBRARY...]) builds the .cc files of the current folder as thaw_NAME.
 function(thaw_component name)
@@ -50,6 +53,24 @@ function(thaw_component name)
   target_link_libraries(thaw_${name} PUBLIC ${ARGN})
   target_precompile_headers(thaw_${name} REUSE_FROM thaw_common_headers)
 endfunction()
+
+# Puts the file `replacement` in place of one of a component's own.
+function(thaw_replace_source target name replacement)
+  get_target_property(sources ${target} SOURCES)
+  list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/${name})
+  set_target_properties(${target} PROPERTIES SOURCES "${sources};${replacement}")
+endfunction()
+
+# Installs a module where core/module_loader.h looks: beside the library, or the Python module.
+function(thaw_install_module target)
+  if(SKBUILD)
+    install(TARGETS ${target} LIBRARY DESTINATION ${SKBUILD_PLATLIB_DIR}/thaw COMPONENT python)
+    add_dependencies(thaw_python_package ${target})
+  else()
+    install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  endif()
+endfunction()
+add_custom_target(thaw_python_package)  # What pip builds.
 
 # thaw_tests(NAME [LIBRARY...]) builds the .cc files of the current folder as NAME_test.
 function(thaw_tests name)

@@ -4,6 +4,10 @@ set(families
 
 add_subdirectory(simd)
 thaw_component(kernels thaw_core)
+if(THAW_MODELS)
+  set(families ${THAW_KEPT_FAMILIES})
+  thaw_replace_source(thaw_kernels builtin_ops.cc ${PROJECT_BINARY_DIR}/small/builtin_ops.cc)
+endif()
 foreach(family IN LISTS families)
   add_subdirectory(${family})
   target_link_libraries(thaw_kernels PRIVATE thaw_${family}_ops)

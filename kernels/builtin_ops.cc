@@ -58,4 +58,6 @@ void RegisterBuiltinOps(Registry& registry) {
   gpu::RegisterKernels(registry);
 }
 
+std::string_view OpsLeftOutOfBuild() { return ""; }
+
 }  // namespace thaw::impl

@@ -5,8 +5,13 @@
 
 namespace thaw::impl {
 
-// Adds every op that thaw has, with its CPU kernel.
+// A small build has a generated file in place of builtin_ops.cc: see tools/package/choose_ops.py.
+
+// Adds every op of this build, with its kernels.
 void RegisterBuiltinOps(Registry& registry);
+
+// The names of thaw's other ops, each followed by a comma.
+std::string_view OpsLeftOutOfBuild();
 
 }  // namespace thaw::impl
 

@@ -22,6 +22,7 @@ struct PyGraph {
   std::shared_ptr<SharedModel> model;
 };
 
+void BindCommand(nb::module_& module);
 void BindDoctor(nb::module_& module);
 void BindExport(nb::module_& module);
 void BindGraph(nb::module_& module);

@@ -69,6 +69,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   thaw::impl::BindGraph(module);
   thaw::impl::BindGraphChanges(module);
   thaw::impl::BindPythonKernels(module);
+  thaw::impl::BindCommand(module);
   thaw::impl::BindDoctor(module);
   thaw::impl::BindExport(module);
   thaw::impl::BindSession(module);

@@ -54,7 +54,11 @@ void AddFrozenVariables(const Graph& graph, const std::vector<FrozenVariable>& f
 Compiler::Compiler(const SharedModel& model, const Registry& registry,
                    const std::vector<std::unique_ptr<Device>>& devices, SessionState& state,
                    Options options)
-    : model_(model), registry_(registry), devices_(devices), state_(state), options_(options) {
+    : model_(model),
+      registry_(registry),
+      devices_(devices),
+      state_(state),
+      options_(std::move(options)) {
   for (const auto& device : devices) device_names_.push_back(device->name());
 }
 
@@ -90,7 +94,7 @@ StatusOr<Compiled> Compiler::CompileWith(const CallReview& review, const Request
   const std::shared_ptr<const Source> source = LatestSource();
   THAW_ASSIGN_OR_RETURN(Graph graph,
                         Extract(source->model->graph, source->index, registry_, request, review));
-  THAW_RETURN_IF_ERROR(CheckRunnable(graph));
+  THAW_RETURN_IF_ERROR(CheckRunnable(graph, options_.left_out));
   for (Node* node : graph.nodes()) {
     if (const Tensor* constant = node->output().constant()) CheckStillMapped(*constant);
   }

@@ -35,6 +35,7 @@ class Compiler {
     bool strict_placement = false;
     bool optimize = true;
     bool weigh_copies = true;
+    std::set<std::string> left_out;  // See CheckRunnable.
   };
 
   // `devices` are in order of preference, and the last is the host. All must outlive the plans.

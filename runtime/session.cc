@@ -156,7 +156,8 @@ class Session::Impl {
     registries_.push_back(std::move(ops));
     compiler_ = std::make_shared<const Compiler>(
         *model, *registries_.back(), devices_, state,
-        Compiler::Options{options_.strict_placement, options_.optimize, options_.weigh_copies});
+        Compiler::Options{options_.strict_placement, options_.optimize, options_.weigh_copies,
+                          options_.left_out});
   }
 
   StatusOr<std::shared_ptr<const Compiler>> LatestCompiler() {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +29,7 @@ struct SessionOptions {
   bool check_shapes = false;
   // Where the graph may read and write files. It may also read the model's folder.
   std::vector<std::string> allowed_paths;
+  std::set<std::string> left_out;  // Ops that thaw has but the registry lacks, for errors.
   // Asked before each compilation, by one thread at a time. Null where no op has been added.
   std::function<StatusOr<std::shared_ptr<const Registry>>()> newer_registry;
   // For whoever opens the session; see runtime/monitoring/numerics.h.

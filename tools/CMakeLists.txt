@@ -5,6 +5,8 @@ find_package(nlohmann_json REQUIRED)
 
 thaw_component(tools thaw_wiring absl::str_format CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(thaw_tools PRIVATE ${PROJECT_SOURCE_DIR}/api/include)
+set_property(SOURCE command_main.cc APPEND PROPERTY
+             COMPILE_DEFINITIONS THAW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(thaw PRIVATE thaw_tools)
 target_link_options(thaw PRIVATE LINKER:--undefined=ThawCommandMain)
 

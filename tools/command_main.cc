@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdio>
 
-#include "thaw/thaw.h"
 #include "tools/subcommand.h"
 #include "tools/terminal.h"
 
@@ -96,7 +95,7 @@ int ParseAndRun(int argc, const char* const* argv) {
       MakeDoctorCommand(),  MakeDrawCommand(),   MakeProfileCommand(), MakeCheckpointCommand(),
       MakeKernelsCommand(), MakePluginCommand(), MakeDevicesCommand()};
   CLI::App app("Runs TensorFlow graphs without TensorFlow.", "thaw");
-  app.set_version_flag("--version", Cat("thaw ", Version()));
+  app.set_version_flag("--version", "thaw " THAW_VERSION);
   app.require_subcommand(1);
   app.get_formatter()->column_width(28);
   SubcommandsByParser parsers;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "api/internal/left_out.h"
 #include "api/internal/open.h"
 #include "kernels/cuda/device/choice.h"
 
@@ -18,6 +19,7 @@ StatusOr<std::shared_ptr<const Registry>> PrepareDiagnosis(DiagnosisOptions& opt
     session.gpus = "none";
   }
   options.strict_placement = session.strict_placement;
+  options.left_out = LeftOutOps();
   session.threads = 1;  // Nothing runs.
   THAW_ASSIGN_OR_RETURN(Machine machine, Catching([&] { return OpenMachine(session); }));
   if (is_for_thaw) options.gpus = static_cast<int>(machine.devices.size()) - 1;

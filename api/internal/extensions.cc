@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "api/internal/kernel_guard.h"
+#include "api/internal/left_out.h"
 #include "core/gradient.h"
 #include "core/shape_context.h"
 #include "core/signature.h"
-#include "kernels/builtin_ops.h"
 
 namespace thaw::impl {
 namespace {
@@ -250,11 +250,7 @@ std::vector<std::shared_ptr<const Extension>> ExtensionsFrom(std::string_view so
 }
 
 StatusOr<std::shared_ptr<const Registry>> BuiltinRegistry() {
-  static const std::shared_ptr<const Registry> registry = [] {
-    auto filled = std::make_shared<Registry>();
-    RegisterBuiltinOps(*filled);
-    return filled;
-  }();
+  static const std::shared_ptr<const Registry> registry = std::make_shared<Registry>(KeptOps());
   THAW_RETURN_IF_ERROR(WithContext(registry->status(), "a built-in op is declared wrongly"));
   return registry;
 }

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "api/internal/left_out.h"
 #include "graph/autodiff/gradients.h"
 #include "kernels/cuda/device/gpu.h"
 #include "kernels/cuda/device/open.h"
@@ -66,6 +67,7 @@ StatusOr<Machine> OpenMachine(SessionOptions& options) {
     if (latest == std::exchange(seen, latest)) return nullptr;
     return WithoutGpuKernels(latest, without);
   };
+  options.left_out = LeftOutOps();
   options.weigh_copies = choice.weighs_copies;
   std::unique_ptr<Device> host = MakeCpuDevice(options.threads);
   THAW_ASSIGN_OR_RETURN(auto devices, gpu::OpenGpus(choice, host->pool()));

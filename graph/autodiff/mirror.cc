@@ -48,7 +48,9 @@ Mirror::Mirror(Graph& graph, const Node& anchor)
 Node* Mirror::Add(const Region& region, std::string_view op, std::vector<Value> inputs,
                   Attrs attrs) {
   const OpSchema* schema = graph_.registry().FindOp(op);
-  if (schema == nullptr) throw StatusError(Internal("a gradient needs the unknown op ", op));
+  if (schema == nullptr) {
+    throw StatusError(NotFound("a gradient needs the op ", op, ", which this build lacks"));
+  }
   attrs = InferAttrs(*schema, inputs, attrs);
   Node* node = graph_.AddLike(*subject_, op, std::move(attrs), std::move(inputs));
   std::vector<DType> found;

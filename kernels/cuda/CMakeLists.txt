@@ -2,6 +2,10 @@
 set(gpu_families array containers ctc elementwise image nn plumbing product random reduce rnn segment state)
 
 set(host_sources kernels.cc)
+if(THAW_MODELS)  # A small build has no GPU kernels.
+  set(gpu_families)
+  set(host_sources)
+endif()
 set(device_sources routines.cu launch/routine_table.cu)
 foreach(folder IN LISTS gpu_families ITEMS device)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -13,6 +17,9 @@ list(TRANSFORM device_sources REPLACE "^([^/].*)" "${CMAKE_CURRENT_SOURCE_DIR}/\
 
 add_library(thaw_gpu_kernels STATIC ${host_sources})
 target_precompile_headers(thaw_gpu_kernels REUSE_FROM thaw_common_headers)
+if(THAW_MODELS)
+  thaw_replace_source(thaw_gpu_kernels device/open.cc ${PROJECT_SOURCE_DIR}/api/small/without_gpus.cc)
+endif()
 # GPU kernels check their arguments with the CPU kernels' code.
 list(TRANSFORM families REPLACE "(.+)" "thaw_\\1_ops" OUTPUT_VARIABLE cpu_families)
 target_link_libraries(thaw_gpu_kernels PUBLIC thaw_core PRIVATE ${cpu_families})
@@ -35,7 +42,7 @@ function(thaw_gpu_module name)
     file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/lib${name}.so
          ${PROJECT_BINARY_DIR}/${folder}/lib${name}.so SYMBOLIC)
   endforeach()
-  install(TARGETS ${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  thaw_install_module(${name})
 endfunction()
 
 if(THAW_SIMULATOR)
