@@ -53,6 +53,11 @@ SessionOptions& SessionOptions::set_optimize(bool optimize) {
   return *this;
 }
 
+SessionOptions& SessionOptions::set_check_numerics(bool check) {
+  Edit().options.check_numerics = check;
+  return *this;
+}
+
 SessionOptions& SessionOptions::AllowPath(const std::string& path) {
   Edit().options.allowed_paths.push_back(path);
   return *this;

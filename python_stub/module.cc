@@ -1,5 +1,6 @@
 #include "python_stub/arrays.h"
 #include "python_stub/bindings.h"
+#include "runtime/monitoring/numerics.h"
 
 namespace thaw::impl {
 namespace {
@@ -8,9 +9,12 @@ void RaiseAsThawError(const std::exception_ptr& exception, void* /*payload*/) {
   try {
     std::rethrow_exception(exception);
   } catch (const StatusError& error) {
-    const nb::object make = nb::module_::import_("thaw._failures").attr("exception_for");
+    const std::optional<std::string> report = NumericsReportIn(error.status());
+    const nb::object make = report ? nb::module_::import_("thaw._checks").attr("NumericsError")
+                                   : nb::module_::import_("thaw._failures").attr("exception_for");
     const nb::object value = make(ToPython(absl::StatusCodeToString(error.status().code())),
                                   ToPython(MessageOf(error.status())));
+    if (report) value.attr("_json") = ToPython(*report);
     PyErr_SetObject(value.type().ptr(), value.ptr());
   }
 }

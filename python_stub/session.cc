@@ -11,6 +11,7 @@
 #include "python_stub/bindings.h"
 #include "runtime/conversion/convert.h"
 #include "runtime/monitoring/json.h"
+#include "runtime/monitoring/replay_files.h"
 #include "runtime/restore.h"
 #include "runtime/save.h"
 
@@ -167,9 +168,11 @@ std::vector<std::string> FileContents(nb::handle files) {
 class PySession {
  public:
   PySession(const PyGraph& graph, nb::handle threads, nb::handle gpus, bool strict_placement,
-            bool optimize, nb::handle allowed_paths) {
+            bool optimize, nb::handle allowed_paths, bool check_numerics, bool compare_devices) {
     SessionOptions options =
         SessionOptionsFromPython(threads, gpus, strict_placement, optimize, allowed_paths);
+    options.check_numerics = check_numerics;
+    options.compare_devices = compare_devices;
     live_ = std::make_shared<LiveSession>(
         Unwrap(WithoutGil([&] { return OpenSession(graph.model, std::move(options)); })));
   }
@@ -267,6 +270,25 @@ class PySession {
     return placement;
   }
 
+  // The report of the latest run, or None for a session without that kind of watcher.
+  template <typename Watcher, auto kToJson>
+  nb::object ReportJson() {
+    const auto live = Live();
+    const Watcher* watcher = Watcher::Of(live->session());
+    if (watcher == nullptr) return nb::none();
+    return ToPython(WithoutGil([&] {
+      const auto turn = live->session().TakeTurn();
+      return kToJson(watcher->report());
+    }));
+  }
+
+  nb::str SaveReplay(nb::handle folder) {
+    const auto live = Live();
+    const std::string path = PathOf(folder, "the replay's folder");
+    return ToPython("thaw run MODEL " +
+                    Unwrap(WithoutGil([&] { return SaveFailedRun(live->session(), path); })));
+  }
+
   int64_t Replays() const { return Live()->session().replays(); }
 
   void Close() { live_.reset(); }
@@ -325,9 +347,11 @@ void BindSession(nb::module_& module) {
   nb::class_<PySession>(module, "Session",
                         "Runs a graph and holds its variables. Threads may share one.",
                         nb::is_weak_referenceable())
-      .def(nb::init<const PyGraph&, nb::handle, nb::handle, bool, bool, nb::handle>(), arg("graph"),
-           arg("threads") = nb::none(), arg("gpus") = "auto", arg("strict_placement") = false,
-           arg("optimize") = true, nb::kw_only(), arg("allowed_paths") = nb::tuple(),
+      .def(nb::init<const PyGraph&, nb::handle, nb::handle, bool, bool, nb::handle, bool, bool>(),
+           arg("graph"), arg("threads") = nb::none(), arg("gpus") = "auto",
+           arg("strict_placement") = false, arg("optimize") = true, nb::kw_only(),
+           arg("allowed_paths") = nb::tuple(), arg("check_numerics") = false,
+           arg("compare_devices") = false,
            "Opens a session; a SavedModel restores and initialises itself. The graph may open\n"
            "files only in its own folder and under `allowed_paths`.")
       .def("run", &PySession::Run, arg("fetches").none(), arg("feed_dict") = nb::none(),
@@ -348,6 +372,12 @@ void BindSession(nb::module_& module) {
            "The device of each node of the runs so far.")
       .def("placement_reasons", &PySession::Placement<&PlacedNode::reason>,
            "For each of those nodes, why it is on its device.")
+      .def("save_replay", &PySession::SaveReplay, arg("folder"),
+           "After a NumericsError, saves the run's feeds and variables and the node's inputs in a "
+           "new\n"
+           "folder. Returns the command that repeats the run.")
+      .def("_numerics", &PySession::ReportJson<NumericsCheck, NumericsJson>)
+      .def("_comparison", &PySession::ReportJson<DeviceComparer, ComparisonJson>)
       .def("_profile", &PySession::Profile, arg().none(), arg().none(), arg().none(), arg().none())
       .def("_replays", &PySession::Replays)
       .def("close", &PySession::Close, "Frees the variables and threads, once runs have ended.")

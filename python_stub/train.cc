@@ -42,7 +42,8 @@ TrainingOptions TrainingOptionsFromPython(const nb::dict& given) {
                           .checkpoint = path("checkpoint"),
                           .checkpoint_dir = path("checkpoint_dir"),
                           .save_every = NumberOption<int64_t>(given, "save_every"),
-                          .keep = NumberOption<int64_t>(given, "keep")};
+                          .keep = NumberOption<int64_t>(given, "keep"),
+                          .save_replay = path("save_replay")};
   for (nb::handle pattern : given["only"]) options.only.emplace_back(TextOf(pattern, "a pattern"));
   Check(CheckTrainingOptions(options));
   return options;
@@ -126,9 +127,10 @@ class PythonConsole {
 
 nb::tuple Train(const PyGraph& graph, const nb::dict& given, nb::handle note, nb::handle draw) {
   const TrainingOptions options = TrainingOptionsFromPython(given);
-  const SessionOptions session_options = SessionOptionsFromPython(
+  SessionOptions session_options = SessionOptionsFromPython(
       given["threads"], given["gpus"], nb::cast<bool>(given["strict_placement"]),
       nb::cast<bool>(given["optimize"]), given["allowed_paths"]);
+  session_options.check_numerics = nb::cast<bool>(given["check_numerics"]);
   BorrowedData borrowed;
   TrainingData data{borrowed.Open(given["data"], options.batch_size),
                     borrowed.Open(given["validation_data"], options.batch_size)};

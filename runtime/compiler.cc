@@ -120,7 +120,9 @@ StatusOr<Compiled> Compiler::CompileWith(const CallReview& review, const Request
   compiled.placed = ListPlacedNodes(graph, placements, device_names_);
   AddFrozenVariables(graph, frozen, compiled.placed);
   THAW_RETURN_IF_ERROR(InsertCopies(graph, placements, device_names_));
-  THAW_ASSIGN_OR_RETURN(compiled.plan, Lower(graph, placements, devices_, state_));
+  THAW_ASSIGN_OR_RETURN(compiled.plan,
+                        Lower(graph, placements, devices_, state_, options_.keep_constants));
+  compiled.plan.request = request;
   compiled.plan.frozen = std::move(frozen);
   return compiled;
 }

@@ -36,6 +36,7 @@ class Compiler {
     bool optimize = true;
     bool weigh_copies = true;
     std::set<std::string> left_out;  // See CheckRunnable.
+    bool keep_constants = false;     // See Lower.
   };
 
   // `devices` are in order of preference, and the last is the host. All must outlive the plans.

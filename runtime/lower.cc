@@ -24,13 +24,15 @@ std::vector<DeviceName> NamesOf(std::span<const std::unique_ptr<Device>> devices
 class Lowering {
  public:
   Lowering(Graph& graph, const std::vector<Placement>& placements,
-           std::span<const std::unique_ptr<Device>> devices, SessionState& state)
+           std::span<const std::unique_ptr<Device>> devices, SessionState& state,
+           bool keeps_constants)
       : graph_(graph),
         placements_(placements),
         devices_(devices),
         device_names_(NamesOf(devices)),
         memories_(placements, device_names_),
         state_(state),
+        keeps_constants_(keeps_constants),
         slots_(graph.id_limit(), kUnassigned),
         flags_(graph.id_limit(), kUnassigned),
         readers_left_(graph.id_limit()) {
@@ -57,7 +59,8 @@ class Lowering {
   }
 
  private:
-  int32_t AddConstantSlot(Tensor value) {
+  int32_t AddConstantSlot(const Node& node, Tensor value) {
+    if (keeps_constants_) plan_.constant_names.push_back({plan_.num_slots, node.name()});
     plan_.constants.emplace_back(plan_.num_slots, std::move(value));
     return plan_.num_slots++;
   }
@@ -73,7 +76,7 @@ class Lowering {
   int32_t SlotOf(const Value& value) {
     int32_t& first = slots_[value.node->id];
     if (first == kUnassigned && value.constant() != nullptr) {
-      first = AddConstantSlot(InMemory(*value.constant()));
+      first = AddConstantSlot(*value.node, InMemory(*value.constant()));
     } else if (first == kUnassigned) {
       first = plan_.num_slots;
       for (int i = 0; i < value.node->num_outputs(); ++i)
@@ -98,7 +101,7 @@ class Lowering {
           [&] { return std::make_shared<const Tensor>(value.constant()->On(device)); }));
       DropPages(*value.constant());
       plan_.copied_constants.push_back(upload);
-      entry->second = AddConstantSlot(*upload);
+      entry->second = AddConstantSlot(*value.node, *upload);
     }
     return entry->second;
   }
@@ -265,13 +268,14 @@ class Lowering {
         step.input_memory.emplace_back();
         if (memory != kAnyMemory) step.input_memory.back() = DeviceOf(memory);
       }
-      if (constants[i] == nullptr || !context.is_released(i)) {
+      if (constants[i] == nullptr || !context.is_released(i) || keeps_constants_) {
         Read(node, i);
         continue;
       }
       DropPages(*constants[i]);
       instruction.inputs.push_back(
-          {AddConstantSlot(Tensor::Borrow(constants[i]->dtype(), constants[i]->shape(), nullptr))});
+          {AddConstantSlot(*node.inputs[i].node,
+                           Tensor::Borrow(constants[i]->dtype(), constants[i]->shape(), nullptr))});
       DoneWithConstant(*node.inputs[i].node);
     }
   }
@@ -287,6 +291,7 @@ class Lowering {
   const std::vector<DeviceName> device_names_;
   const MemoryMap memories_;
   SessionState& state_;
+  const bool keeps_constants_;
 
   Plan plan_;
   Liveness liveness_;
@@ -304,9 +309,10 @@ class Lowering {
 }  // namespace
 
 StatusOr<Plan> Lower(Graph& graph, const std::vector<Placement>& placements,
-                     std::span<const std::unique_ptr<Device>> devices, SessionState& state) {
+                     std::span<const std::unique_ptr<Device>> devices, SessionState& state,
+                     bool keeps_constants) {
   THAW_ASSIGN_OR_RETURN(const std::vector<ScheduleItem> schedule, Schedule(graph));
-  return Lowering(graph, placements, devices, state).Lower(schedule);
+  return Lowering(graph, placements, devices, state, keeps_constants).Lower(schedule);
 }
 
 }  // namespace thaw::impl

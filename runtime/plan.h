@@ -12,6 +12,7 @@
 #include "core/kernel.h"
 #include "graph/evaluate.h"
 #include "graph/passes/freeze_variables.h"
+#include "graph/request.h"
 
 namespace thaw::impl {
 
@@ -74,11 +75,13 @@ struct Plan {
     std::string name;
   };
 
+  Request request;
   std::vector<Instruction> instructions;
   std::deque<Step> steps;
   int32_t num_slots = 0;
   int32_t num_flags = 0;
   std::vector<std::pair<int32_t, Tensor>> constants;
+  std::vector<Port> constant_names;  // Only in a plan that keeps its constants.
   std::vector<int32_t> temporaries;  // All the other slots.
   std::vector<Port> feeds;
   std::vector<Port> fetches;

@@ -32,8 +32,9 @@ struct SessionOptions {
   std::set<std::string> left_out;  // Ops that thaw has but the registry lacks, for errors.
   // Asked before each compilation, by one thread at a time. Null where no op has been added.
   std::function<StatusOr<std::shared_ptr<const Registry>>()> newer_registry;
-  // For whoever opens the session; see runtime/monitoring/numerics.h.
+  // For whoever opens the session; see runtime/monitoring. At most one may be set.
   bool check_numerics = false;
+  bool compare_devices = false;
 };
 
 // A request that has been checked and compiled. It must not outlive its session.

@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "api/internal/open.h"
 #include "graph/formats/load.h"
+#include "runtime/monitoring/replay_files.h"
 
 namespace thaw::impl {
 namespace {
@@ -53,6 +54,28 @@ SessionOptions SessionFlags::Options() const {
 
 StatusOr<std::unique_ptr<Session>> SessionFlags::Open(std::shared_ptr<const Model> model) const {
   return OpenSession(std::move(model), Options());
+}
+
+std::string SpellCommand(std::string_view name, ModelFlags model, SessionFlags session) {
+  std::vector<Flag> flags;
+  model.AddTo(flags);
+  session.AddTo(flags);
+  std::string command = Cat("thaw ", name);
+  for (const Flag& flag : flags) {
+    const auto add = [&](const std::string& value) {
+      command += Cat(flag.name.starts_with('-') ? " " + flag.name : "", " ", ShellWord(value));
+    };
+    if (const auto* is_on = std::get_if<bool*>(&flag.value)) {
+      if (**is_on) command += " " + flag.name;
+    } else if (const auto* count = std::get_if<int*>(&flag.value)) {
+      if (**count != 0) add(Cat(**count));
+    } else if (const auto* text = std::get_if<std::string*>(&flag.value)) {
+      if (!(*text)->empty() && (flag.name != "--gpus" || **text != "auto")) add(**text);
+    } else if (const auto* list = std::get_if<std::vector<std::string>*>(&flag.value)) {
+      for (const std::string& value : **list) add(value);
+    }
+  }
+  return command;
 }
 
 }  // namespace thaw::impl

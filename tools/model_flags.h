@@ -37,6 +37,9 @@ class SessionFlags {
   bool no_optimize_ = false;
 };
 
+// `thaw NAME` with these flags as they were given, for a shell.
+std::string SpellCommand(std::string_view name, ModelFlags model, SessionFlags session);
+
 }  // namespace thaw::impl
 
 #endif  // THAW_TOOLS_MODEL_FLAGS_H_

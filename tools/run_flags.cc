@@ -107,12 +107,10 @@ void RunFlags::AllowRandomFeeds(std::vector<Flag>& flags) {
                    [](std::string_view flag) { return ParseNamedShape(flag).status(); }});
 }
 
-StatusOr<ReadyRun> RunFlags::Prepare(bool check_numerics) const {
+StatusOr<ReadyRun> RunFlags::Prepare(const WatchFlags& watch) const {
   THAW_ASSIGN_OR_RETURN(const auto model, model_.Load());
-  SessionOptions options = session_.Options();
-  options.check_numerics = check_numerics;
   ReadyRun run;
-  THAW_ASSIGN_OR_RETURN(run.session, OpenSession(model, options));
+  THAW_ASSIGN_OR_RETURN(run.session, OpenSession(model, watch.Apply(session_.Options())));
   Session& session = *run.session;
   THAW_ASSIGN_OR_RETURN(const Job job, ReadJob(*model, session.registry()));
   const auto callable = session.Prepare(job.request);

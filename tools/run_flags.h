@@ -9,6 +9,7 @@
 #include "tools/conversion_flags.h"
 #include "tools/model_flags.h"
 #include "tools/tensor_names.h"
+#include "tools/watch_flags.h"
 
 namespace thaw::impl {
 
@@ -31,7 +32,9 @@ class RunFlags {
   // Adds --shape. An input of a known shape then gets random values too, unless it is fed.
   void AllowRandomFeeds(std::vector<Flag>& flags);
   Status Check() const { return restore_.Check(); }
-  StatusOr<ReadyRun> Prepare(bool check_numerics = false) const;
+  StatusOr<ReadyRun> Prepare(const WatchFlags& watch = {}) const;
+  // `thaw run` with the flags that choose the model and the session.
+  std::string Command() const { return SpellCommand("run", model_, session_); }
 
  private:
   struct Job;

@@ -8,10 +8,12 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "runtime/monitoring/numerics.h"
 #include "runtime/training/progress.h"
 #include "tools/model_flags.h"
 #include "tools/subcommand.h"
 #include "tools/terminal.h"
+#include "tools/watch_flags.h"
 
 namespace thaw::impl {
 namespace {
@@ -69,12 +71,16 @@ class TrainCommand : public Subcommand {
         {"--save-every", &options_.save_every, "N", "Default: every ten minutes"},
         {"--keep", &options_.keep, "N", "How many checkpoints to keep. Default: 3"},
     };
+    watch_.AddTo(flags);
     model_.AddTo(flags);
     session_.AddTo(flags);
     return flags;
   }
 
-  Status CheckFlags() const override { return CheckTrainingOptions(options_); }
+  Status CheckFlags() const override {
+    THAW_RETURN_IF_ERROR(watch_.Check());
+    return CheckTrainingOptions(options_);
+  }
 
   Status Run() override {
     THAW_ASSIGN_OR_RETURN(const auto model, model_.Load());
@@ -84,10 +90,19 @@ class TrainCommand : public Subcommand {
     if (options_.checkpoint_dir.empty()) PrintNote("no --checkpoint-dir, so nothing will be saved");
 
     CatchStopSignals();
-    THAW_ASSIGN_OR_RETURN(
-        const TrainingResult result,
-        TrainModel(*model, options_, std::move(data), session_.Options(), StandardErrorConsole()));
-    PrintTrainingResult(result);
+    options_.save_replay = watch_.save_replay;
+    options_.command = SpellCommand(name(), model_, session_);
+    StatusOr<TrainingResult> outcome =
+        TrainModel(*model, options_, std::move(data), watch_.Apply(session_.Options()),
+                   StandardErrorConsole());
+    if (const auto report = NumericsReportIn(outcome.status()); report && watch_.json)
+      std::puts(report->c_str());
+    THAW_ASSIGN_OR_RETURN(const TrainingResult result, std::move(outcome));
+    if (watch_.json) {
+      watch_.PrintReport(*result.session, /*has_passed=*/true);
+    } else {
+      PrintTrainingResult(result);
+    }
     if (result.was_stopped) {
       PrintNote(Cat("stopped after step ", result.steps,
                     result.checkpoint.empty() ? "" : "; the same command resumes"));
@@ -104,6 +119,7 @@ class TrainCommand : public Subcommand {
 
   ModelFlags model_;
   SessionFlags session_;
+  WatchFlags watch_;
   TrainingOptions options_;
   std::string data_;
   std::string validation_data_;

@@ -8,6 +8,8 @@
 #include "graph/autodiff/gradients.h"
 #include "kernels/cuda/device/gpu.h"
 #include "kernels/cuda/device/open.h"
+#include "runtime/monitoring/device_comparison.h"
+#include "runtime/monitoring/numerics.h"
 #include "runtime/restore.h"
 
 namespace thaw::impl {
@@ -80,12 +82,24 @@ StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const SharedModel
   THAW_RETURN_IF_ERROR(CheckThreadCount(options.threads));
   const char* check_shapes = std::getenv("THAW_CHECK_SHAPES");
   if (check_shapes != nullptr && std::string_view(check_shapes) == "1") options.check_shapes = true;
+  THAW_REQUIRE(!options.check_numerics || !options.compare_devices,
+               "a session can check numerics or compare devices, but not both");
+  if (options.check_numerics) options.optimize = false;
 
   return Catching([&]() -> StatusOr<std::unique_ptr<Session>> {
     THAW_ASSIGN_OR_RETURN(Machine machine, OpenMachine(options));
+    if (options.compare_devices) {
+      if (machine.devices.size() == 1)
+        return FailedPrecondition("there is no GPU to compare with the CPU; see 'thaw devices'");
+      options.weigh_copies = false;  // Small inputs must reach the same kernels as large ones.
+    }
     auto session = std::make_unique<Session>(std::move(model), std::move(machine.registry),
                                              std::move(options), std::move(machine.devices));
     THAW_RETURN_IF_ERROR(StartSession(*session));
+    if (session->options().check_numerics)
+      session->Watch(std::make_shared<NumericsCheck>(*session));
+    if (session->options().compare_devices)
+      session->Watch(std::make_shared<DeviceComparer>(*session));
     return session;
   });
 }

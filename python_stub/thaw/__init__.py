@@ -8,6 +8,15 @@ with thaw.Session(graph) as session:
 import importlib
 from types import ModuleType
 
+from thaw._checks import (
+    DeviceComparison,
+    Divergence,
+    NumericsError,
+    NumericsReport,
+    Origin,
+    device_comparison,
+    numerics_report,
+)
 from thaw._doctor import Diagnosis, Finding, GraphChange, NodePlace, doctor
 from thaw._draw import draw
 from thaw._export import ExportResult, export
@@ -19,13 +28,18 @@ from thaw._training import TrainingResult, train
 from thaw._types import Error, Signature, TensorInfo
 
 __all__ = [
+    "DeviceComparison",
     "Diagnosis",
+    "Divergence",
     "Error",
     "ExportResult",
     "Finding",
     "Graph",
     "GraphChange",
     "NodePlace",
+    "NumericsError",
+    "NumericsReport",
+    "Origin",
     "Profile",
     "ProfileRow",
     "Session",
@@ -34,11 +48,13 @@ __all__ = [
     "TrainingResult",
     "__version__",
     "bind_py_func",
+    "device_comparison",
     "doctor",
     "draw",
     "export",
     "load",
     "load_plugin",
+    "numerics_report",
     "profile",
     "python_kernel",
     "python_op",

@@ -75,6 +75,8 @@ def train(
     checkpoint_dir: _Path | None = None,
     save_every: int | None = None,
     keep: int | None = None,
+    check_numerics: bool = False,
+    save_replay: _Path | None = None,
     progress: bool = True,
     threads: int | None = None,
     gpus: str = "auto",
@@ -93,7 +95,7 @@ def train(
     options["data"] = _plain_data(data)
     options["validation_data"] = _plain_data(validation_data)
     options["only"] = [only] if isinstance(only, str) or not isinstance(only, Iterable) else only
-    for flag in ("unfreeze", "strict_placement", "optimize"):
+    for flag in ("unfreeze", "strict_placement", "optimize", "check_numerics"):
         options[flag] = bool(options[flag])
     shows = progress and sys.stderr is not None
     draws = shows and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"

@@ -30,7 +30,75 @@ Json RowsJson(const std::vector<ProfileRow>& rows, double total_seconds) {
   return list;
 }
 
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+// What an Origin and a Divergence both have.
+template <typename Finding>
+Json PlaceJson(const Finding& finding) {
+  Json json;
+  json["node"] = finding.node;
+  json["op"] = TextOrNull(finding.op);
+  json["device"] = TextOrNull(finding.device);
+  json["iterations"] = Json::array();
+  for (const auto& [loop, index] : finding.iterations) {
+    Json& iteration = json["iterations"].emplace_back();
+    iteration["loop"] = loop;
+    iteration["index"] = index;
+  }
+  json["output"] = TextOrNull(finding.output);
+  json["type"] = finding.type;
+  json["element"] = std::vector(finding.element.begin(), finding.element.end());
+  json["count"] = finding.count;
+  return json;
+}
+
+Json OriginJson(const Origin& origin) {
+  Json json = PlaceJson(origin);
+  json["kind"] = ToString(origin.kind);
+  json["value"] = ToString(origin.flaw);
+  json["forward_node"] = TextOrNull(ForwardNodeOf(origin.node));
+  json["inputs"] = Json::array();
+  for (const InputValue& input : origin.inputs) {
+    Json& entry = json["inputs"].emplace_back();
+    entry["name"] = input.name;
+    entry["type"] = input.type;
+    entry["value"] = TextOrNull(input.value);
+    entry["range"] = TextOrNull(input.range);
+  }
+  json["masked_by"] = TextOrNull(origin.masked_by);
+  return json;
+}
+
 }  // namespace
+
+std::string NumericsJson(const NumericsReport& report) {
+  Json json;
+  json["ok"] = !report.origin;
+  json["step"] = report.step;
+  json["origin"] = report.origin ? OriginJson(*report.origin) : Json();
+  json["became_nan_at"] = TextOrNull(report.became_nan_at);
+  json["reaches"] = TextOrNull(report.reaches);
+  json["masked"] = Json::array();
+  for (const Origin& origin : report.masked) json["masked"].push_back(OriginJson(origin));
+  json["text"] = NumericsText(report);
+  return Dump(json);
+}
+
+std::string ComparisonJson(const DeviceComparison& comparison) {
+  Json json;
+  json["ok"] = comparison.divergences.empty();
+  json["compared"] = comparison.compared;
+  json["skipped"] = Json::object();
+  for (const auto& [op, count] : comparison.skipped) json["skipped"][op] = count;
+  json["divergences"] = Json::array();
+  for (const Divergence& divergence : comparison.divergences) {
+    Json& entry = json["divergences"].emplace_back(PlaceJson(divergence));
+    entry["on_device"] = divergence.on_device;
+    entry["on_cpu"] = divergence.on_cpu;
+  }
+  json["text"] = ComparisonText(comparison);
+  return Dump(json);
+}
 
 std::string ProfileJson(const Profile& profile) {
   Json json;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 #include <future>
+#include <map>
+
+#include "absl/strings/numbers.h"
 
 namespace thaw::impl {
 namespace {
@@ -35,13 +38,18 @@ class CutBatches final : public BatchSource {
 
 class ListedBatches final : public BatchSource {
  public:
-  explicit ListedBatches(std::vector<NamedTensors> batches) : batches_(std::move(batches)) {}
+  explicit ListedBatches(std::vector<NamedTensors> batches, std::vector<std::string> labels = {})
+      : batches_(std::move(batches)), labels_(std::move(labels)) {}
 
   int64_t count() const override { return std::ssize(batches_); }
   StatusOr<Batch> Get(int64_t index) override { return Batch{batches_[index]}; }
+  std::string Describe(int64_t index) const override {
+    return labels_.empty() ? BatchSource::Describe(index) : labels_[index];
+  }
 
  private:
   std::vector<NamedTensors> batches_;
+  std::vector<std::string> labels_;
 };
 
 // Reads the next file while a step runs, and keeps the first files for later passes.
@@ -98,10 +106,35 @@ StatusOr<std::unique_ptr<BatchSource>> OpenBatchFolder(const std::string& folder
   return std::make_unique<FileBatches>(std::move(files));
 }
 
+// Null unless every key is like "step12/x".
+std::unique_ptr<BatchSource> BatchesByStepKeys(const NamedTensors& arrays) {
+  constexpr std::string_view kPrefix = "step";
+  std::map<uint64_t, std::pair<std::string, NamedTensors>> steps;
+  for (const auto& [key, array] : arrays) {
+    const size_t slash = key.find('/');
+    uint64_t number = 0;
+    if (!key.starts_with(kPrefix) || slash == std::string::npos ||
+        !absl::SimpleAtoi(key.substr(kPrefix.size(), slash - kPrefix.size()), &number)) {
+      return nullptr;
+    }
+    steps[number].first = Cat("the arrays '", key.substr(0, slash + 1), "*'");
+    steps[number].second.emplace_back(key.substr(slash + 1), array);
+  }
+  if (steps.empty()) return nullptr;
+  std::vector<NamedTensors> batches;
+  std::vector<std::string> labels;
+  for (auto& [number, step] : steps) {
+    labels.push_back(std::move(step.first));
+    batches.push_back(std::move(step.second));
+  }
+  return std::make_unique<ListedBatches>(std::move(batches), std::move(labels));
+}
+
 }  // namespace
 
 StatusOr<std::unique_ptr<BatchSource>> CutIntoBatches(NamedTensors arrays,
                                                       std::optional<int64_t> batch_size) {
+  if (auto by_steps = BatchesByStepKeys(arrays)) return by_steps;
   const auto first =
       std::ranges::find_if(arrays, [](const auto& array) { return array.second.rank() > 0; });
   if (!batch_size || first == arrays.end()) return ListBatches({std::move(arrays)});

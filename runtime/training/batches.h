@@ -29,7 +29,7 @@ class BatchSource {
 };
 
 // Cuts `arrays` along their first axis; each scalar goes to every batch. With no `batch_size`
-// they are one batch.
+// they are one batch. Keys such as "step0/x" and "step1/x" name their batches, which are not cut.
 StatusOr<std::unique_ptr<BatchSource>> CutIntoBatches(NamedTensors arrays,
                                                       std::optional<int64_t> batch_size);
 

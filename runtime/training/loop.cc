@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "core/io/checkpoint_writer.h"
+#include "runtime/monitoring/numerics.h"
 #include "runtime/restore_nodes.h"
 #include "runtime/training/checkpoint_folder.h"
 #include "runtime/training/event_log.h"
+#include "runtime/training/numerics_watch.h"
 #include "runtime/training/progress.h"
 #include "runtime/training/trainer.h"
 
@@ -66,6 +68,15 @@ class TrainingLoop {
         last_step_(options.steps.value_or(training_.count)) {}
 
   StatusOr<TrainingResult> Run() && {
+    THAW_RETURN_IF_ERROR(TakeSteps());
+    result_.steps = step();
+    result_.session = std::move(trainer_).TakeSession();
+    return std::move(result_);
+  }
+
+ private:
+  Status TakeSteps() {
+    THAW_RETURN_IF_ERROR(numerics_.CheckOptions());
     NoteWeights();
     THAW_RETURN_IF_ERROR(StartOrResume());
     // A slip in the validation data must not wait for the end of a pass.
@@ -78,13 +89,9 @@ class TrainingLoop {
     }
     TrainingProgress progress(console_, step(), last_step_);
     while (step() < last_step_ && !WantsToStop()) THAW_RETURN_IF_ERROR(TakeStep(progress));
-    THAW_RETURN_IF_ERROR(Save());
-    result_.steps = step();
-    result_.session = std::move(trainer_).TakeSession();
-    return std::move(result_);
+    return Save();
   }
 
- private:
   int64_t step() const { return trainer_.steps_done(); }
 
   bool WantsToStop() {
@@ -143,8 +150,10 @@ class TrainingLoop {
 
   // For a failure that leaves the state whole, so that the work so far is not lost.
   Status SaveAndFail(const Status& failure) {
-    if (step() == 0 || !folder_ || !Save().ok()) return failure;
-    return NamingLastCheckpoint(failure);
+    const std::optional<NumericsReport> report = numerics_.Failure();
+    Status told = report ? numerics_.WithReplay(failure) : failure;
+    if (step() > 0 && folder_ && Save().ok()) told = NamingLastCheckpoint(told);
+    return report ? WithNumericsReport(told, *report) : told;
   }
 
   Status NamingLastCheckpoint(const Status& failure) const {
@@ -158,7 +167,10 @@ class TrainingLoop {
     if (!feeds.ok()) return SaveAndFail(feeds.status());
     const int64_t steps_before = step();
     const StatusOr<std::optional<double>> stepped = trainer_.Step(*std::move(feeds));
-    THAW_RETURN_IF_ERROR(NamingLastCheckpoint(InStep(stepped.status(), steps_before)));
+    const Status status = InStep(stepped.status(), steps_before);
+    if (!status.ok() && numerics_.Failure()) return SaveAndFail(status);
+    THAW_RETURN_IF_ERROR(NamingLastCheckpoint(status));
+    numerics_.NoteMasked();
     if (const std::optional<double>& loss = *stepped) {
       THAW_RETURN_IF_ERROR(NamingLastCheckpoint(InStep(RecordLoss(*loss), steps_before)));
     }
@@ -166,7 +178,7 @@ class TrainingLoop {
 
     const bool validates = step() % options_.validate_every.value_or(training_.count) == 0;
     if (validation_.batches != nullptr && (validates || step() == last_step_)) {
-      if (const Status status = Validate(progress); !status.ok()) return SaveAndFail(status);
+      if (const Status failure = Validate(progress); !failure.ok()) return SaveAndFail(failure);
     }
     return IsTimeToSave() ? Save() : OkStatus();
   }
@@ -175,7 +187,7 @@ class TrainingLoop {
     result_.losses.push_back(loss);
     if (log_) THAW_RETURN_IF_ERROR(log_->Add(step(), "loss", loss));
     THAW_REQUIRE(std::isfinite(loss), "the loss is ", std::isnan(loss) ? "NaN" : "infinite",
-                 ", so training stops without saving");
+                 ", so training stops without saving; --check-numerics finds the cause");
     return OkStatus();
   }
 
@@ -226,6 +238,7 @@ class TrainingLoop {
   DataPass validation_;
   Trainer trainer_;
   int64_t last_step_;
+  NumericsWatch numerics_{options_, console_, trainer_};
 
   std::optional<CheckpointFolder> folder_;
   std::optional<EventLog> log_;

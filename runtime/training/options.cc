@@ -1,7 +1,10 @@
 #include "runtime/training/options.h"
 
+#include <array>
+#include <charconv>
 #include <cmath>
 
+#include "runtime/monitoring/replay_files.h"
 #include "runtime/training/update.h"
 
 namespace thaw::impl {
@@ -36,6 +39,25 @@ Status CheckTrainingOptions(const TrainingOptions& options) {
   THAW_REQUIRE(!options.checkpoint_dir.empty() || (!options.save_every && !options.keep),
                "saving needs a folder for the checkpoints");
   return OkStatus();
+}
+
+std::string UpdateFlags(const TrainingOptions& options) {
+  std::string flags;
+  const auto add = [&](std::string_view flag, const std::string& value) {
+    if (!value.empty()) flags += Cat(" ", flag, " ", ShellWord(value));
+  };
+  const auto exactly = [](std::optional<double> number) {
+    std::array<char, 32> text{};
+    if (number) std::to_chars(text.data(), text.data() + text.size() - 1, *number);
+    return std::string(text.data());
+  };
+  add("--loss", options.loss);
+  add("--train-op", options.train_op);
+  add("--optimizer", options.optimizer);
+  add("--learning-rate", exactly(options.learning_rate));
+  add("--clip-norm", exactly(options.clip_norm));
+  for (const std::string& pattern : options.only) add("--only", pattern);
+  return options.unfreeze ? flags + " --unfreeze" : flags;
 }
 
 }  // namespace thaw::impl

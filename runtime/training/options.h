@@ -29,10 +29,18 @@ struct TrainingOptions {
   std::string checkpoint_dir;
   std::optional<int64_t> save_every;
   std::optional<int64_t> keep;
+
+  // Where a step that fails the session's check of numerics is saved, and how the command
+  // that replays it begins.
+  std::string save_replay;
+  std::string command = "thaw train MODEL";
 };
 
 // Refuses what could be right for no model.
 Status CheckTrainingOptions(const TrainingOptions& options);
+
+// The flags of `thaw train` that choose the same update, each after a space.
+std::string UpdateFlags(const TrainingOptions& options);
 
 }  // namespace thaw::impl
 

@@ -1,10 +1,10 @@
 #include "runtime/training/trainer.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/convert.h"
 #include "core/random_streams.h"
+#include "runtime/monitoring/numerics.h"
 #include "runtime/restore.h"
 #include "runtime/restore_match.h"
 #include "runtime/restore_nodes.h"
@@ -75,11 +75,7 @@ Status RestoreSavedVariables(Session& session, const Checkpoint& checkpoint) {
 StatusOr<bool> HoldsFiniteFloats(const Variable& variable) {
   if (!variable.is_initialized() || !kFloats.contains(variable.dtype())) return false;
   THAW_ASSIGN_OR_RETURN(const Tensor value, variable.ReadToHost());
-  const auto is_finite = [](auto number) { return std::isfinite(number); };
-  if (value.dtype() == DType::kDouble)
-    return std::ranges::all_of(value.values<double>(), is_finite);
-  const Tensor floats = Convert(value, DType::kFloat);
-  return std::ranges::all_of(floats.values<float>(), is_finite);
+  return FindFlaws(value).empty();
 }
 
 // A loss that is no scalar counts as its sum, as that is what its gradient lowers.
@@ -200,6 +196,7 @@ StatusOr<Trainer::Feeds> Trainer::Bind(const NamedTensors& batch, Purpose purpos
 
 StatusOr<std::optional<double>> Trainer::Step(Feeds feeds) {
   feeds.values.push_back(Tensor::Scalar(steps_done_ + 1));
+  if (NumericsCheck* check = numerics()) check->SetTrainingStep(steps_done_ + 1);
   std::vector<Tensor> results;
   THAW_RETURN_IF_ERROR(session_->Run(*feeds.callable, feeds.values, results));
   ++steps_done_;
@@ -207,6 +204,8 @@ StatusOr<std::optional<double>> Trainer::Step(Feeds feeds) {
   THAW_ASSIGN_OR_RETURN(const double loss, SumOfLoss(results[0]));
   return loss;
 }
+
+NumericsCheck* Trainer::numerics() const { return NumericsCheck::Of(*session_); }
 
 StatusOr<double> Trainer::Evaluate(const Feeds& feeds) {
   const auto streams = RandomStreams::Of(session_->state());
@@ -222,8 +221,8 @@ Status Trainer::CheckFinite() const {
   for (const Variables* group : {&finite_at_start_, &slots_}) {
     for (const auto& [node, variable] : *group) {
       THAW_ASSIGN_OR_RETURN(const bool is_finite, HoldsFiniteFloats(*variable));
-      THAW_REQUIRE(is_finite || !variable->is_initialized(), "by step ",
-                   steps_done_, ", '", node, "' holds NaN or infinity");
+      THAW_REQUIRE(is_finite || !variable->is_initialized(), "by step ", steps_done_, ", '", node,
+                   "' holds NaN or infinity; --check-numerics finds where that begins");
     }
   }
   return OkStatus();

@@ -17,6 +17,8 @@
 
 namespace thaw::impl {
 
+class NumericsCheck;
+
 class Trainer {
  public:
   // A batch that is ready to run.
@@ -32,6 +34,8 @@ class Trainer {
 
   const StepGraph& graph() const { return graph_; }
   int64_t steps_done() const { return steps_done_; }
+  // The session's, or null. A step that fails it changes nothing.
+  NumericsCheck* numerics() const;
 
   // One of these two comes first. The weights start as in `checkpoint`, which may be null.
   Status Start(const Checkpoint* checkpoint);

@@ -208,6 +208,9 @@ class THAW_EXPORT SessionOptions {
   SessionOptions& set_gpus(const std::string& gpus);  // "auto", "none", "cuda" or "sim:N".
   SessionOptions& set_strict_placement(bool strict);  // Pins in the graph are otherwise hints.
   SessionOptions& set_optimize(bool optimize);        // On by default.
+  // A run in which NaN or infinity reaches a fetch or a variable is undone, and throws an Error
+  // that names the node that made it. Slow.
+  SessionOptions& set_check_numerics(bool check);
   // Lets the graph read and write a file, or all below a folder. It may always read its own folder.
   SessionOptions& AllowPath(const std::string& path);
 
