@@ -192,7 +192,8 @@ void DefinePythonOp(nb::handle dispatch, nb::handle source, nb::handle signature
   extension.ops.push_back(op);
   extension.kernels.push_back(KernelCalling(function("kernel"), op.schema.name));
   if (has_gradient) {
-    const OpSchema& gradient = extension.ops.emplace_back(GradientOpOf(op.schema)).schema;
+    const OpSchema gradient = GradientOpOf(op.schema);
+    extension.ops.push_back({.schema = gradient});
     extension.kernels.push_back(KernelCalling(function("gradient"), gradient.name));
     extension.gradients.push_back({op.schema.name, AddPythonGradientOp});
   }
