@@ -90,8 +90,8 @@ nb::dict KernelToPython(const KernelDef* kernel) {
   return entry;
 }
 
-nb::dict OpSchemasToPython() {
-  const auto registry = Unwrap(CurrentRegistry());
+nb::dict OpSchemasToPython(bool with_plugins) {
+  const auto registry = Unwrap(with_plugins ? CurrentRegistry() : BuiltinRegistry());
   nb::dict schemas;
   for (std::string_view name : registry->OpNames()) {
     const OpSchema& op = *registry->FindOp(name);
@@ -124,7 +124,8 @@ nb::list GpuMemorySizes(nb::handle choice) {
 
 void BindSchemas(nb::module_& module) {
   module.def("gpu_memory_sizes", GpuMemorySizes, "Of the GPUs that a session would get. Private.");
-  module.def("op_schemas", OpSchemasToPython, "Every op's schema and kernels, by name. Private.");
+  module.def("op_schemas", OpSchemasToPython, nb::arg("with_plugins") = false,
+             "Every op's schema and kernels, by name. Private.");
 }
 
 }  // namespace thaw::impl

@@ -94,8 +94,8 @@ class PluginCheckCommand final : public Subcommand {
     } else {
       // Ops with a gradient come first, as that gives their gradient ops inputs that make sense.
       std::vector<std::string> ops(plugin.ops.begin(), plugin.ops.end());
-      std::ranges::stable_partition(ops,
-                                    [&](auto& op) { return plugin.with_gradient.contains(op); });
+      std::stable_partition(ops.begin(), ops.end(),
+                            [&](auto& op) { return plugin.with_gradient.contains(op); });
       for (const std::string& op : ops) THAW_RETURN_IF_ERROR(CheckOp(plugin, op));
     }
     THAW_REQUIRE(failed_ == 0, failed_, " of ", Count(failed_ + passed_, "check"), " failed");

@@ -95,7 +95,11 @@ Status ParseConstraints(std::string_view text, KernelDef& kernel) {
   if (text.empty()) return OkStatus();
   OpSchema parsed;
   THAW_RETURN_IF_ERROR(ParseAttrs(text, parsed));
-  for (const AttrSchema& attr : parsed.attrs) {
+  for (AttrSchema& attr : parsed.attrs) {
+    // "float", "bool" and "string" also name kinds of attribute, but here they are dtypes.
+    if (const auto dtype = ParseDType(ToString(attr.kind)); dtype && attr.allowed_strings.empty()) {
+      attr = {.name = attr.name, .kind = AttrKind::kType, .allowed_types = *dtype};
+    }
     THAW_REQUIRE(attr.kind == AttrKind::kType, "expected dtypes, as in \"", attr.name,
                  ": {float32, int32}\", not \"", text, "\"");
     kernel.constraints.push_back({attr.name, attr.allowed_types});

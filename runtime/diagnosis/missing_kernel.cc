@@ -15,7 +15,7 @@ std::string AdviceOnForeignOp(const Target& target, std::string_view what) {
   }
   return Cat("Fetch only what does not need it, or ",
              target.is_tensorflow ? "load the library that defines it before the graph."
-                                  : "supply the op in a plugin.");
+                                  : "supply the op in a plugin. `thaw plugin new` starts one.");
 }
 
 std::vector<std::string> DevicesWithKernels(const Target& target, const std::string& op) {

@@ -39,7 +39,12 @@ _PRODUCER = 2129  # The graph version of TensorFlow 2.19.
 
 @functools.cache
 def schemas():
+    """Of thaw's own ops, whichever plugins other tests have loaded."""
     return thaw._native.op_schemas()
+
+
+def _find_schema(op):
+    return schemas().get(op) or thaw._native.op_schemas(with_plugins=True).get(op, {})
 
 
 class Output(str):
@@ -106,7 +111,7 @@ class _Nodes:
             [
                 f"name: {quote(name)} op: {quote(op)} device: {quote(device)}",
                 *(f"input: {quote(edge)}" for edge in edges),
-                attrs_text(attrs, schemas().get(op, {}).get("attrs")),
+                attrs_text(attrs, _find_schema(op).get("attrs")),
             ]
         )
         return name
@@ -135,8 +140,8 @@ class _Nodes:
         return Output(f"{node}:{port}", dtype)
 
     def _bind(self, op, inputs, attrs, make_edge, **options):
-        assert op in schemas(), f"there is no op '{op}'; `node` adds unknown ones"
-        schema = schemas()[op]
+        schema = _find_schema(op)
+        assert schema, f"there is no op '{op}'; `node` adds unknown ones"
         args = schema["inputs"]
         assert len(inputs) == len(args), f"{op} takes {[arg['name'] for arg in args]}"
         groups = [list(x) if _is_list(arg, schema) else [x] for arg, x in zip(args, inputs)]
