@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/convert.h"
 #include "core/shape_context.h"
-#include "graph/evaluate.h"
+#include "graph/call_inference.h"
 #include "graph/extract.h"
 
 namespace thaw::impl {
 namespace {
-
-// Values matter only as sizes and axes, so larger ones are not worth computing.
-constexpr int64_t kLargestValue = 256;
 
 TensorFacts FactsAt(const std::vector<std::vector<TensorFacts>>& facts, const Value& value) {
   const std::vector<TensorFacts>& known = facts[value.node->id];
@@ -23,10 +19,7 @@ TensorFacts FactsAt(const std::vector<std::vector<TensorFacts>>& facts, const Va
 class ShapeInference {
  public:
   explicit ShapeInference(const Graph& graph)
-      : graph_(graph),
-        evaluator_{graph.registry(), *host_, state_},
-        facts_(graph.id_limit()),
-        conflicts_(graph.id_limit()) {
+      : graph_(graph), facts_(graph.id_limit()), conflicts_(graph.id_limit()) {
     do {
       for (const Node* node : graph_.nodes()) facts_[node->id] = Infer(*node);
     } while (LoopHeadsWouldChange());
@@ -71,75 +64,16 @@ class ShapeInference {
   std::vector<TensorFacts> Infer(const Node& node) {
     if (!node.defect.ok() || node.call.op->shape_function == nullptr) return DeclaredFacts(node);
     if (IsMerge(node)) return {{MergedShape(node)}, {PartialShape::Scalar()}};
-    if (node.Is("Const")) {
-      const Tensor& value = node.attrs().GetTensor("value");
-      return {{value.shape(), value.dtype() == node.call.output_types[0] ? value : Tensor()}};
-    }
     std::vector<TensorFacts> inputs;
-    for (size_t i = 0; i < node.inputs.size(); ++i) {
-      TensorFacts& input = inputs.emplace_back(FactsOf(node.inputs[i]));
-      if (input.value.dtype() != node.call.input_types[i]) input.value.Reset();
-    }
-    if (node.Is(kForwards) && !node.Is("PlaceholderWithDefault")) return inputs;
-
-    ShapeContext context(node.call, inputs);
-    conflicts_[node.id] = Catching([&] { return node.call.op->shape_function(context); });
-    if (!conflicts_[node.id].ok()) return std::vector<TensorFacts>(node.num_outputs());
-    AddValues(node, inputs, context.outputs());
-    return std::move(context.outputs());
-  }
-
-  // The tensor on which the node can be run in place of that input; one with no value if none.
-  static Tensor StandIn(const Node& node, int index, const TensorFacts& input) {
-    if (node.Is(kShapeOnly) && input.shape.is_complete() &&
-        kPlain.contains(node.call.input_types[index])) {
-      return Tensor::Borrow(node.call.input_types[index], input.shape.dims(), nullptr);
-    }
-    const bool is_moved = node.Is(kRearranges) && kIndices.contains(node.call.output_types[0]) &&
-                          node.call.input_arg(index).type_attr == node.call.input_arg(0).type_attr;
-    if (input.value.has_value()) {
-      return (is_moved || !input.is_partial) && input.value.size() <= kLargestValue ? input.value
-                                                                                    : Tensor();
-    }
-    if (!is_moved || !kIndices.contains(node.call.input_types[index]) ||
-        !input.shape.is_complete() || input.shape.dims().num_elements() > kLargestValue) {
-      return {};
-    }
-    Tensor unknown(DType::kInt32, input.shape.dims());
-    std::fill_n(unknown.data<int32_t>(), unknown.size(), kUnknownElement);
-    return Convert(unknown, node.call.input_types[index]);
-  }
-
-  void AddValues(const Node& node, const std::vector<TensorFacts>& inputs,
-                 std::vector<TensorFacts>& outputs) const {
-    const auto is_small = [](const TensorFacts& output) {
-      return output.shape.is_complete() && output.shape.dims().num_elements() <= kLargestValue;
-    };
-    if (inputs.empty() || node.Is(kStateful) || node.Is(kForwards) ||
-        !std::all_of(outputs.begin(), outputs.end(), is_small)) {
-      return;
-    }
-    Catching([&]() -> Status {
-      std::vector<Tensor> tensors;
-      for (int i = 0; i < std::ssize(inputs); ++i) {
-        if (!tensors.emplace_back(StandIn(node, i, inputs[i])).has_value()) return OkStatus();
-      }
-      THAW_ASSIGN_OR_RETURN(const auto values, evaluator_.Evaluate(node.call, std::move(tensors)));
-      for (size_t i = 0; i < values.size(); ++i) {
-        if (kHandles.contains(values[i].dtype())) continue;
-        outputs[i].value = values[i];
-        if (!kIndices.contains(values[i].dtype())) continue;
-        const Indices elements(values[i]);
-        outputs[i].is_partial = std::count(elements.begin(), elements.end(), kUnknownElement) > 0;
-      }
-      return OkStatus();
-    }).IgnoreError();
+    inputs.reserve(node.inputs.size());
+    for (const Value& input : node.inputs) inputs.push_back(FactsOf(input));
+    auto outputs = calls_.Infer(graph_.registry(), node.call, std::move(inputs));
+    conflicts_[node.id] = outputs.status();
+    return outputs.ok() ? *std::move(outputs) : std::vector<TensorFacts>(node.num_outputs());
   }
 
   const Graph& graph_;
-  std::unique_ptr<Device> host_ = MakeCpuDevice(1);
-  SessionState state_;
-  Evaluator evaluator_;
+  CallInference calls_;
   std::vector<std::vector<TensorFacts>> facts_;
   std::vector<Status> conflicts_;
 };

@@ -8,7 +8,7 @@
 #include "core/io/tensor_proto.h"
 #include "core/mapped_tensors.h"
 #include "graph/formats/attr_reader.h"
-#include "proto/graph.pb.h"
+#include "graph/formats/graph_messages.h"
 
 namespace thaw::impl {
 namespace {
@@ -62,6 +62,42 @@ void WriteListAttr(const Attr& attr, ListMessage& list) {
   }
 }
 
+void WriteAttrs(const Attrs& attrs, AttrEntries& entries) {
+  for (const auto& [name, attr] : attrs) {
+    proto::AttrEntry& entry = *entries.Add();
+    entry.set_key(name);
+    WriteAttr(attr, *entry.mutable_value());
+  }
+}
+
+Status WriteNodes(const std::vector<NodeDef>& nodes,
+                  google::protobuf::RepeatedPtrField<proto::NodeDef>& messages) {
+  for (const NodeDef& node : nodes) THAW_RETURN_IF_ERROR(WriteNode(node, *messages.Add()));
+  return OkStatus();
+}
+
+void WriteArg(const OpSchema& signature, const ArgSchema& arg, proto::OpDef::ArgDef& message) {
+  message.set_name(arg.name);
+  message.set_type(DTypeToProto(arg.dtype));
+  const AttrSchema* types = signature.FindAttr(arg.type_attr);
+  const bool is_list = types != nullptr && types->is_list;
+  *(is_list ? message.mutable_type_list_attr() : message.mutable_type_attr()) = arg.type_attr;
+  message.set_number_attr(arg.count_attr);
+  message.set_is_ref(arg.is_ref);
+}
+
+}  // namespace
+
+Status WriteNode(const NodeDef& node, proto::NodeDef& message) {
+  THAW_RETURN_IF_ERROR(WithContext(node.defect, Cat("node '", node.name, "'")));
+  message.set_name(node.name);
+  message.set_op(node.op);
+  for (const std::string& input : node.inputs) message.add_input(input);
+  message.set_device(node.device);
+  WriteAttrs(node.attrs, *message.mutable_attr());
+  return OkStatus();
+}
+
 void WriteAttr(const Attr& attr, proto::AttrValue& message) {
   if (attr.is_list()) return WriteListAttr(attr, *message.mutable_list());
   switch (attr.kind()) {
@@ -84,38 +120,6 @@ void WriteAttr(const Attr& attr, proto::AttrValue& message) {
     case AttrKind::kPlaceholder:
       return message.set_placeholder(attr.get<std::string>());
   }
-}
-
-void WriteAttrs(const Attrs& attrs, AttrEntries& entries) {
-  for (const auto& [name, attr] : attrs) {
-    proto::AttrEntry& entry = *entries.Add();
-    entry.set_key(name);
-    WriteAttr(attr, *entry.mutable_value());
-  }
-}
-
-Status WriteNodes(const std::vector<NodeDef>& nodes,
-                  google::protobuf::RepeatedPtrField<proto::NodeDef>& messages) {
-  for (const NodeDef& node : nodes) {
-    THAW_RETURN_IF_ERROR(WithContext(node.defect, Cat("node '", node.name, "'")));
-    proto::NodeDef& message = *messages.Add();
-    message.set_name(node.name);
-    message.set_op(node.op);
-    for (const std::string& input : node.inputs) message.add_input(input);
-    message.set_device(node.device);
-    WriteAttrs(node.attrs, *message.mutable_attr());
-  }
-  return OkStatus();
-}
-
-void WriteArg(const OpSchema& signature, const ArgSchema& arg, proto::OpDef::ArgDef& message) {
-  message.set_name(arg.name);
-  message.set_type(DTypeToProto(arg.dtype));
-  const AttrSchema* types = signature.FindAttr(arg.type_attr);
-  const bool is_list = types != nullptr && types->is_list;
-  *(is_list ? message.mutable_type_list_attr() : message.mutable_type_attr()) = arg.type_attr;
-  message.set_number_attr(arg.count_attr);
-  message.set_is_ref(arg.is_ref);
 }
 
 void WriteSignature(const OpSchema& signature, proto::OpDef& message) {
@@ -172,8 +176,6 @@ StatusOr<std::string> EncodeGraphDef(const GraphDef& graph, bool as_text) {
   google::protobuf::TextFormat::PrintToString(message, &text);
   return text;
 }
-
-}  // namespace
 
 Status WriteGraphDef(const GraphDef& graph, std::string_view path) {
   THAW_ASSIGN_OR_RETURN(const std::string bytes, EncodeGraphDef(graph, path.ends_with(".pbtxt")));
