@@ -71,7 +71,10 @@ Status OpenAnyPlugin(const std::string& path, const std::string& source) {
   THAW_RETURN_IF_ERROR(RefuseTensorFlowCxx(symbols));
   if (!UsesTensorFlowCApi(symbols)) return NoPlugin();
   if (const TensorFlowPluginLoader load = tensorflow_loader) return load(path, source);
-  return Unimplemented("it is written against TensorFlow's kernels.h, which this program lacks");
+  return Unimplemented(
+      "it is written against TensorFlow's kernels.h, whose functions only libtensorflow has. Load "
+      "it with TF_LoadLibrary (docs/tensorflow-c-api.md), or port it to thaw/custom_op.h "
+      "(docs/custom-kernels.md)");
 }
 
 }  // namespace
