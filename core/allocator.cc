@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/memory_meter.h"
+
 namespace thaw::impl {
 namespace {
 
@@ -163,10 +165,11 @@ class LargePool {
   size_t peak_ = 0;
 };
 
-class RecyclingAllocator final : public Allocator {
+class RecyclingAllocator final : public Allocator, public Metered {
  public:
   void* Allocate(size_t bytes) override {
     if (bytes > (SIZE_MAX >> 2)) return nullptr;
+    meter().Count(ElementBytes(bytes));
     if (!kRecycles) {
       void* block = nullptr;
       return posix_memalign(&block, kAlignment, bytes) == 0 ? block : nullptr;
@@ -178,6 +181,7 @@ class RecyclingAllocator final : public Allocator {
   }
 
   void Free(void* block, size_t bytes) override {
+    meter().Count(-ElementBytes(bytes));
     const int size_class = ClassOf(bytes);
     if (kRecycles && size_class >= kSmallClasses) {
       large_.Free(block, BytesOf(size_class));
@@ -189,6 +193,9 @@ class RecyclingAllocator final : public Allocator {
   void Trim() { large_.Trim(); }
 
  private:
+  // Each block starts with its tensor's header.
+  static int64_t ElementBytes(size_t bytes) { return static_cast<int64_t>(bytes - kAlignment); }
+
   LargePool large_;
 };
 

@@ -28,6 +28,7 @@ void BindExport(nb::module_& module);
 void BindGraph(nb::module_& module);
 void BindGraphChanges(nb::module_& module);
 void BindPythonKernels(nb::module_& module);
+void BindMemory(nb::module_& module);
 void BindSession(nb::module_& module);
 void BindSchemas(nb::module_& module);
 void BindTraining(nb::module_& module);

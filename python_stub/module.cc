@@ -76,6 +76,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   thaw::impl::BindCommand(module);
   thaw::impl::BindDoctor(module);
   thaw::impl::BindExport(module);
+  thaw::impl::BindMemory(module);
   thaw::impl::BindSession(module);
   thaw::impl::BindSchemas(module);
   thaw::impl::BindTraining(module);

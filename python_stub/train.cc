@@ -39,6 +39,7 @@ TrainingOptions TrainingOptionsFromPython(const nb::dict& given) {
                           .batch_size = NumberOption<int64_t>(given, "batch_size"),
                           .steps = NumberOption<int64_t>(given, "steps"),
                           .validate_every = NumberOption<int64_t>(given, "validate_every"),
+                          .skips_memory_check = !nb::cast<bool>(given["check_memory"]),
                           .checkpoint = path("checkpoint"),
                           .checkpoint_dir = path("checkpoint_dir"),
                           .save_every = NumberOption<int64_t>(given, "save_every"),

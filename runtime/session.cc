@@ -11,6 +11,7 @@
 #include "runtime/compiler.h"
 #include "runtime/executor.h"
 #include "runtime/plan_epoch.h"
+#include "runtime/plan_of.h"
 #include "runtime/replay.h"
 
 namespace thaw::impl {
@@ -35,13 +36,26 @@ class Callable {
     return stale;
   }
 
+  // An initialiser runs once, but its plan would keep a copy of the variables' first values.
+  void ForgetIfInitializer() {
+    constexpr size_t kBytesWorthCompilingAgain = 1 << 18;
+    if (std::exchange(has_run, true) || !request.feeds.empty() || !request.fetches.empty()) return;
+    size_t bytes = 0;
+    for (const auto& [slot, value] : plan->constants) bytes += value.bytes();
+    if (bytes < kBytesWorthCompilingAgain) return;
+    idle.clear();
+    replayer.reset();
+    plan.reset();
+  }
+
   // Set by the first compilation, and then constant.
   const Request request;
   std::vector<DType> feed_types;
   std::vector<PartialShape> feed_shapes;
 
-  std::mutex mutex;  // For the rest.
-  std::shared_ptr<const Plan> plan;
+  std::mutex mutex;                  // For the rest.
+  std::shared_ptr<const Plan> plan;  // Null until it is compiled, and once it is forgotten.
+  bool has_run = false;
   std::vector<std::unique_ptr<Executor>> idle;
   std::shared_ptr<Replayer> replayer;  // Null, or used only during a turn.
   int64_t runs = 0;                    // Of this plan.
@@ -106,6 +120,7 @@ class Session::Impl {
                              : executor->Run(feeds, results, observer);
     const std::lock_guard lock(callable.mutex);
     if (&executor->plan() == callable.plan.get()) callable.idle.push_back(std::move(executor));
+    callable.ForgetIfInitializer();
     return status;
   }
 
@@ -199,7 +214,7 @@ class Session::Impl {
 
   StatusOr<std::unique_ptr<Executor>> TakeExecutor(Callable& callable) {
     const std::lock_guard lock(callable.mutex);
-    if (callable.IsStale()) THAW_RETURN_IF_ERROR(Compile(callable));
+    if (callable.plan == nullptr || callable.IsStale()) THAW_RETURN_IF_ERROR(Compile(callable));
     ++callable.runs;
     if (callable.idle.empty()) {
       return std::make_unique<Executor>(callable.plan, state, options_.check_shapes);
@@ -238,6 +253,11 @@ SessionState& Session::state() { return impl_->state; }
 
 StatusOr<std::shared_ptr<Callable>> Session::Prepare(const Request& request) {
   return Catching([&] { return impl_->Prepare(request); });
+}
+
+std::shared_ptr<const Plan> PlanOf(Callable& callable) {
+  const std::lock_guard lock(callable.mutex);
+  return callable.plan;
 }
 
 const std::vector<DType>& Session::FeedTypes(const Callable& callable) {

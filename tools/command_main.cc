@@ -91,9 +91,9 @@ int RunSubcommand(Subcommand& subcommand, const CLI::App& parser) {
 
 int ParseAndRun(int argc, const char* const* argv) {
   const std::array subcommands = {
-      MakeInspectCommand(), MakeRunCommand(),    MakeTrainCommand(),   MakeExportCommand(),
-      MakeDoctorCommand(),  MakeDrawCommand(),   MakeProfileCommand(), MakeCheckpointCommand(),
-      MakeKernelsCommand(), MakePluginCommand(), MakeDevicesCommand()};
+      MakeInspectCommand(),    MakeRunCommand(),     MakeTrainCommand(),  MakeExportCommand(),
+      MakeDoctorCommand(),     MakeMemoryCommand(),  MakeDrawCommand(),   MakeProfileCommand(),
+      MakeCheckpointCommand(), MakeKernelsCommand(), MakePluginCommand(), MakeDevicesCommand()};
   CLI::App app("Runs TensorFlow graphs without TensorFlow.", "thaw");
   app.set_version_flag("--version", "thaw " THAW_VERSION);
   app.require_subcommand(1);

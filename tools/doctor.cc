@@ -1,10 +1,7 @@
 // thaw doctor
 #include "api/internal/doctor.h"
 
-#include <unistd.h>
-
 #include <cstdio>
-#include <cstdlib>
 
 #include "api/internal/signatures.h"
 #include "runtime/diagnosis/report.h"
@@ -16,26 +13,9 @@
 namespace thaw::impl {
 namespace {
 
-bool WantsColour() {
-  const char* refusal = std::getenv("NO_COLOR");
-  const char* terminal = std::getenv("TERM");
-  return isatty(STDOUT_FILENO) == 1 && (refusal == nullptr || *refusal == '\0') &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
-
 void PrintDiagnosis(const Diagnosis& diagnosis) {
-  constexpr std::pair<std::string_view, std::string_view> kColours[] = {
-      {"error:", "31"}, {"note:", "33"}, {"change:", "32"}};
-  const bool has_colour = WantsColour();
-  for (const std::string& text : DiagnosisLines(diagnosis)) {
-    std::string_view line = text;
-    for (const auto& [label, colour] : kColours) {
-      if (!has_colour || !line.starts_with(label)) continue;
-      std::fputs(Cat("\x1b[1;", colour, "m", label, "\x1b[0m").c_str(), stdout);
-      line.remove_prefix(label.size());
-    }
-    PrintLine(line);
-  }
+  for (const std::string& line : DiagnosisLines(diagnosis))
+    PrintLabelledLine(line, {{"error:", "31"}, {"note:", "33"}, {"change:", "32"}});
 }
 
 Status CheckNotEmpty(std::string_view path) {

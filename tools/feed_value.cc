@@ -65,6 +65,13 @@ StatusOr<Tensor> ReadLiteral(std::string_view text, DType dtype) {
 
 }  // namespace
 
+Status CheckFeedFlag(std::string_view flag) {
+  const size_t equals = flag.find('=');
+  THAW_REQUIRE(equals != 0 && equals != std::string_view::npos, "expected NAME=VALUE, not '", flag,
+               "'");
+  return OkStatus();
+}
+
 StatusOr<Tensor> ReadFeedValue(std::string_view text, DType dtype, const PartialShape& shape) {
   if (text.ends_with(".npy") && !text.starts_with('@')) return ReadNpy(text);
   THAW_ASSIGN_OR_RETURN(Tensor value, ReadLiteral(text, dtype));

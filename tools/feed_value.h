@@ -8,6 +8,9 @@
 
 namespace thaw::impl {
 
+// Refuses a flag that is not NAME=VALUE.
+Status CheckFeedFlag(std::string_view flag);
+
 // Reads FILE.npy; @FILE, whose bytes are one string; or a literal: a number, true or false,
 // nested JSON lists, or for a string tensor any other text. The result may still need
 // converting to `dtype`. A single literal or file becomes a batch of one where `shape` says so.

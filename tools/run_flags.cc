@@ -25,13 +25,6 @@ struct GivenFeed {
   std::string text;
 };
 
-Status CheckFeedFlag(std::string_view flag) {
-  const size_t equals = flag.find('=');
-  THAW_REQUIRE(equals != 0 && equals != std::string_view::npos, "expected NAME=VALUE, not '", flag,
-               "'");
-  return OkStatus();
-}
-
 StatusOr<std::vector<Tensor>> ReadGivenFeeds(const Request& request,
                                              const std::vector<GivenFeed>& feeds,
                                              const Session& session,

@@ -54,6 +54,7 @@ std::unique_ptr<Subcommand> MakeExportCommand();
 std::unique_ptr<Subcommand> MakeDoctorCommand();
 std::unique_ptr<Subcommand> MakePluginCommand();
 std::unique_ptr<Subcommand> MakeDrawCommand();
+std::unique_ptr<Subcommand> MakeMemoryCommand();
 
 }  // namespace thaw::impl
 

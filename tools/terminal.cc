@@ -1,7 +1,10 @@
 #include "tools/terminal.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
@@ -9,6 +12,13 @@
 
 namespace thaw::impl {
 namespace {
+
+bool WantsColour() {
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(STDOUT_FILENO) == 1 && (refusal == nullptr || *refusal == '\0') &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
 
 void WriteLine(std::string_view line, std::FILE* stream) {
   std::fwrite(line.data(), 1, line.size(), stream);
@@ -18,6 +28,16 @@ void WriteLine(std::string_view line, std::FILE* stream) {
 }  // namespace
 
 void PrintLine(std::string_view line) { WriteLine(Printable(line), stdout); }
+
+void PrintLabelledLine(std::string_view line, std::initializer_list<LabelColour> colours) {
+  for (const auto& [label, colour] : colours) {
+    if (!line.starts_with(label) || !WantsColour()) continue;
+    const std::string word = Printable(line.substr(0, line.find(' ')));
+    std::printf("\x1b[1;%sm%s\x1b[0m", colour, word.c_str());
+    return PrintLine(line.substr(std::min(line.find(' '), line.size())));
+  }
+  PrintLine(line);
+}
 
 void PrintTable(const std::vector<std::vector<std::string>>& rows) {
   constexpr size_t kWidest = 60;  // One long name must not push every row to the right.

@@ -15,6 +15,12 @@ namespace thaw::impl {
 
 // To standard output.
 void PrintLine(std::string_view line = "");
+struct LabelColour {
+  std::string_view label;
+  const char* colour;  // As a terminal numbers them: "31" is red.
+};
+// On a terminal, colours the first word of a line that starts with one of the labels.
+void PrintLabelledLine(std::string_view line, std::initializer_list<LabelColour> colours);
 // Indented, with the columns aligned.
 void PrintTable(const std::vector<std::vector<std::string>>& rows);
 void PrintJson(const nlohmann::ordered_json& json);

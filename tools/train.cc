@@ -66,6 +66,8 @@ class TrainCommand : public Subcommand {
         {"--steps", &options_.steps, "N", "Stop at step N. Default: after one pass over the data"},
         {"--validation-data", &validation_data_, "PATH", "As --data, to measure the loss on"},
         {"--validate-every", &options_.validate_every, "N", "Default: after each pass"},
+        {"--no-memory-check", &options_.skips_memory_check, "",
+         "Start even if the largest batch seems not to fit"},
         {"--checkpoint", &options_.checkpoint, "PATH", "Start from these weights"},
         {"--checkpoint-dir", &options_.checkpoint_dir, "DIR", "Save and log there, and resume"},
         {"--save-every", &options_.save_every, "N", "Default: every ten minutes"},

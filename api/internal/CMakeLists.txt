@@ -4,5 +4,5 @@ if(THAW_MODELS)
                       ${PROJECT_SOURCE_DIR}/api/small/without_conversion.cc)
 else()
   target_link_libraries(thaw_wiring PUBLIC thaw_conversion thaw_diagnosis thaw_drawing
-                        thaw_export thaw_monitoring thaw_training)
+                        thaw_export thaw_memory thaw_monitoring thaw_training)
 endif()

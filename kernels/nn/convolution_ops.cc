@@ -3,6 +3,7 @@
 #include "kernels/nn/convolve_backward.h"
 #include "kernels/nn/ops.h"
 #include "kernels/product/convolution_geometry.h"
+#include "kernels/product/convolution_memory.h"
 #include "kernels/product/convolve.h"
 
 namespace thaw::impl {
@@ -197,6 +198,7 @@ OpBuilder DeclareBackprop(Registry& registry, std::string_view head, Convolution
   } else {
     op.Shape(is_volume ? InputBackpropShape<3> : InputBackpropShape<2>)
         .Gradient(InputBackpropGradient);
+    if (kind == ConvolutionKind::kPlanar) op.Hides(InputBackpropScratch);
   }
   op.Flops(ConvolutionFlops).template Kernel<K>(kind).ComputeAs("T", WidenHalves);
   return op;

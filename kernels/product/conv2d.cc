@@ -3,7 +3,9 @@
 #include <string_view>
 
 #include "core/op.h"
+#include "core/packing_kernel.h"
 #include "kernels/product/convolution_geometry.h"
+#include "kernels/product/convolution_memory.h"
 #include "kernels/product/convolve.h"
 #include "kernels/product/float_convolution.h"
 #include "kernels/product/ops.h"
@@ -25,23 +27,26 @@ Status Conv2DShape(ShapeContext& context) {
   return ProductTail::InferShape(context, output);
 }
 
-class Conv2DKernel final : public Kernel {
+class Conv2DKernel final : public Kernel, public PackingKernel {
  public:
   explicit Conv2DKernel(ConvolutionKind kind) : attrs_{kind} {}
 
   Status Prepare(PrepareContext& context) override {
     THAW_ASSIGN_OR_RETURN(attrs_, ConvolutionAttrs::Parse(context.attrs(), attrs_.kind));
     THAW_ASSIGN_OR_RETURN(tail_, ProductTail::Parse(context.call()));
-    // A filter for one channel is small, and may turn out to be depthwise, which reads it in place.
     const Tensor* filter = context.constant(1);
-    if (attrs_.kind == ConvolutionKind::kPlanar && filter != nullptr &&
-        filter->dtype() == DType::kFloat && filter->rank() == 4 && filter->dim(2) > 1 &&
-        filter->size() > 0) {
+    if (filter != nullptr && IsWorthPacking(*filter)) {
       packed_ = context.Derive<ConstantFilter>(
           1, Cat(filter->shape()), [&] { return ConstantFilter(*filter, context.pool()); });
       context.ReleaseConstant(1);
     }
     return OkStatus();
+  }
+
+  PackedWeights ForecastPacking(const KernelContext& context) const override {
+    const StatusOr<ConvolutionGeometry> geometry = attrs_.ResolveForward(context);
+    if (!geometry.ok() || !IsWorthPacking(context.input(1))) return {};
+    return {1, ConstantFilterBytes(*geometry)};
   }
 
   Status Run(KernelContext& context) const override {
@@ -63,6 +68,12 @@ class Conv2DKernel final : public Kernel {
   }
 
  private:
+  // A filter for one channel is small, and may turn out to be depthwise, which reads it in place.
+  bool IsWorthPacking(const Tensor& filter) const {
+    return attrs_.kind == ConvolutionKind::kPlanar && filter.dtype() == DType::kFloat &&
+           filter.rank() == 4 && filter.dim(2) > 1 && filter.size() > 0;
+  }
+
   ConvolutionAttrs attrs_;
   ProductTail tail_;
   std::shared_ptr<const ConstantFilter> packed_;
@@ -88,6 +99,7 @@ OpBuilder Conv2DOp(Registry& registry, std::string_view signature) {
         "dilations: list(int) = [1, 1, 1, 1]")
       .Shape(Conv2DShape<kKind>)
       .Flops(ConvolutionFlops)
+      .Hides(kKind == ConvolutionKind::kPlanar ? ForwardConvolutionScratch : nullptr)
       .template Kernel<Conv2DKernel>(kKind)
       .ComputeAs("T", WidenHalves);
   return op;

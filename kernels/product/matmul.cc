@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "core/op.h"
+#include "core/packing_kernel.h"
 #include "kernels/product/batch_product.h"
 #include "kernels/product/ops.h"
 #include "kernels/product/product_tail.h"
+#include "kernels/simd/gemm_memory.h"
 
 namespace thaw::impl {
 namespace {
@@ -52,6 +54,15 @@ double MatMulFlops(const OpCall& call, std::span<const Shape> inputs,
   return 2.0 * terms * outputs[0].num_elements();
 }
 
+template <Batches kBatches>
+HiddenBytes MatMulScratch(const OpCall& call, std::span<const Shape> inputs, int /*threads*/) {
+  const auto [transpose_a, transpose_b] = TransposesOf(call.attrs, kBatches);
+  const PartialShape a = inputs[0];
+  const PartialShape b = inputs[1];
+  return {.scratch = GemmScratchBytes(a.dim(transpose_a ? -1 : -2), b.dim(transpose_b ? -1 : -2),
+                                      b.dim(transpose_b ? -2 : -1))};
+}
+
 Tensor ToComputeType(const Tensor& input, DType dtype, bool conjugate) {
   Tensor operand = Convert(input, dtype);
   if (!conjugate || !kComplexes.contains(dtype)) return operand;
@@ -62,7 +73,7 @@ Tensor ToComputeType(const Tensor& input, DType dtype, bool conjugate) {
   return operand;
 }
 
-class MatMulKernel final : public Kernel {
+class MatMulKernel final : public Kernel, public PackingKernel {
  public:
   explicit MatMulKernel(Batches batches) : batches_(batches) {}
 
@@ -82,6 +93,12 @@ class MatMulKernel final : public Kernel {
       context.ReleaseConstant(1);
     }
     return OkStatus();
+  }
+
+  PackedWeights ForecastPacking(const KernelContext& context) const override {
+    const MatrixStack b = {context.input(1), transpose_b_};
+    if (converts_ || !CanBePacked(b)) return {};
+    return {1, PackedBytes(b.rows(), b.columns())};
   }
 
   Status Run(KernelContext& context) const override {
@@ -163,6 +180,7 @@ OpBuilder MatMulOp(Registry& registry, std::string_view signature) {
                  "grad_y: bool = false")
       .Shape(MatMulShape<kBatches>)
       .Flops(MatMulFlops<kBatches>)
+      .Hides(MatMulScratch<kBatches>)
       .template Kernel<MatMulKernel>(kBatches);
   return op;
 }

@@ -50,11 +50,12 @@ HiddenBytes LstmHiddenBytes(const OpCall& call, std::span<const Shape> inputs, i
   return {.scratch = kFloatBytes * floats + WidenedBytes(call, inputs)};
 }
 
-// For each row the gates' gradients, the old h and [x, h]; and the packed recurrent weights.
+// For each row the gates' gradients, plain and packed, the old h and [x, h]; and the packed
+// recurrent weights.
 HiddenBytes LstmBackwardHiddenBytes(const OpCall& call, std::span<const Shape> inputs,
                                     int /*threads*/) {
   const auto [steps, batch, width, units] = ForecastCell(call, inputs);
-  const int64_t floats = steps * batch * (6 * units + width) + 4 * units * units;
+  const int64_t floats = steps * batch * (10 * units + width) + 4 * units * units;
   return {.scratch = kFloatBytes * floats + WidenedBytes(call, inputs)};
 }
 

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/packing_kernel.h"
 #include "kernels/rnn/costs.h"
 #include "kernels/rnn/lstm.h"
 #include "kernels/rnn/ops.h"
@@ -150,7 +151,7 @@ class SequenceRun {
   Tensor gates_;
 };
 
-class LstmSequence final : public LstmKernel {
+class LstmSequence final : public LstmKernel, public PackingKernel {
  public:
   using LstmKernel::LstmKernel;
 
@@ -166,6 +167,11 @@ class LstmSequence final : public LstmKernel {
       context.ReleaseConstant(index);
     }
     return OkStatus();
+  }
+
+  PackedWeights ForecastPacking(const KernelContext& context) const override {
+    const int index = InputIndex(kWeights);
+    return {index, static_cast<int64_t>(context.input(index).bytes())};
   }
 
   Status Run(KernelContext& context) const override {

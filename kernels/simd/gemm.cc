@@ -8,6 +8,7 @@
 #include <bit>
 #include <utility>
 
+#include "kernels/simd/gemm_memory.h"
 #include "kernels/simd/gemm_tiles.h"
 
 namespace thaw::impl {
@@ -283,6 +284,15 @@ void MultiplyPacked(const PatchMatrix& a, int64_t a_step, const PackedMatrix& b,
 }
 
 }  // namespace
+
+int64_t PackedBytes(int64_t rows, int64_t columns) {
+  const int64_t by_columns = columns <= BestTileKernels().lanes / 2 ? columns : 0;
+  return rows * (PaddedColumns(columns) + by_columns) * static_cast<int64_t>(sizeof(float));
+}
+
+int64_t GemmScratchBytes(int64_t rows, int64_t depth, int64_t columns) {
+  return rows > kBlockRows && columns > 1 ? PackedBytes(depth, columns) : 0;
+}
 
 PackedMatrix::PackedMatrix(const MatrixView& b, ThreadPool* pool) {
   Pack(b, Tensor(DType::kFloat, {b.rows, PaddedColumns(b.columns)}), pool);

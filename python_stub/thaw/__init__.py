@@ -21,6 +21,7 @@ from thaw._doctor import Diagnosis, Finding, GraphChange, NodePlace, doctor
 from thaw._draw import draw
 from thaw._export import ExportResult, export
 from thaw._kernels import python_kernel, python_op, unregister
+from thaw._memory import DeviceMemory, MemoryForecast, memory
 from thaw._native import Graph, Session, __version__, load, load_plugin
 from thaw._profile import Profile, ProfileRow, profile
 from thaw._py_funcs import bind_py_func
@@ -29,6 +30,7 @@ from thaw._types import Error, Signature, TensorInfo
 
 __all__ = [
     "DeviceComparison",
+    "DeviceMemory",
     "Diagnosis",
     "Divergence",
     "Error",
@@ -36,6 +38,7 @@ __all__ = [
     "Finding",
     "Graph",
     "GraphChange",
+    "MemoryForecast",
     "NodePlace",
     "NumericsError",
     "NumericsReport",
@@ -54,6 +57,7 @@ __all__ = [
     "export",
     "load",
     "load_plugin",
+    "memory",
     "numerics_report",
     "profile",
     "python_kernel",

@@ -98,6 +98,9 @@ def draw_graph(
     /,
 ) -> str: ...
 
+# Behind thaw.memory.
+def forecast_memory(graph: Graph, options: dict[str, Any], /) -> tuple[str, list[str]]: ...
+
 # Behind thaw.export.
 def export_graph(
     graph: Graph,

@@ -75,6 +75,7 @@ def train(
     checkpoint_dir: _Path | None = None,
     save_every: int | None = None,
     keep: int | None = None,
+    check_memory: bool = True,
     check_numerics: bool = False,
     save_replay: _Path | None = None,
     progress: bool = True,
@@ -95,7 +96,7 @@ def train(
     options["data"] = _plain_data(data)
     options["validation_data"] = _plain_data(validation_data)
     options["only"] = [only] if isinstance(only, str) or not isinstance(only, Iterable) else only
-    for flag in ("unfreeze", "strict_placement", "optimize", "check_numerics"):
+    for flag in ("unfreeze", "strict_placement", "optimize", "check_memory", "check_numerics"):
         options[flag] = bool(options[flag])
     shows = progress and sys.stderr is not None
     draws = shows and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"

@@ -47,6 +47,15 @@ class ListedBatches final : public BatchSource {
     return labels_.empty() ? BatchSource::Describe(index) : labels_[index];
   }
 
+  int64_t largest() const override {
+    const auto bytes_of = [](const NamedTensors& batch) {
+      size_t bytes = 0;
+      for (const auto& [name, array] : batch) bytes += array.bytes();
+      return bytes;
+    };
+    return std::ranges::max_element(batches_, {}, bytes_of) - batches_.begin();
+  }
+
  private:
   std::vector<NamedTensors> batches_;
   std::vector<std::string> labels_;
@@ -60,6 +69,16 @@ class FileBatches final : public BatchSource {
 
   int64_t count() const override { return std::ssize(files_); }
   std::string Describe(int64_t index) const override { return files_[index]; }
+
+  // By the files' sizes, as reading them all could take minutes.
+  int64_t largest() const override {
+    const auto size_of = [](const std::string& file) {
+      std::error_code error;
+      const uintmax_t size = std::filesystem::file_size(file, error);
+      return error ? 0 : size;
+    };
+    return std::ranges::max_element(files_, {}, size_of) - files_.begin();
+  }
 
   StatusOr<Batch> Get(int64_t index) override {
     THAW_ASSIGN_OR_RETURN(NamedTensors arrays, Read(index));

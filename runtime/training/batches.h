@@ -24,6 +24,7 @@ class BatchSource {
   virtual int64_t count() const = 0;  // At least 1.
   virtual StatusOr<Batch> Get(int64_t index) = 0;
   virtual std::string Describe(int64_t index) const { return Cat("batch ", index); }
+  virtual int64_t largest() const { return 0; }  // The index of the batch with the most bytes.
   // True where the last batch has fewer rows than the others.
   virtual bool ends_short() const { return false; }
 };

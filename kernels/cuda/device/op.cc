@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/cuda/device/shared_factory.h"
+
 namespace thaw::impl::gpu {
 namespace {
 
@@ -56,7 +58,7 @@ void GpuOp::Kernel(KernelFunction function) { Kernel<GpuFunctionKernel>(function
 
 void GpuOp::SameAsCpu() {
   const KernelDef* cpu = registry_.FindKernel(kernel_.op, kCpu, {}).kernel;
-  if (cpu != nullptr && cpu->factory) return Add(cpu->factory);
+  if (cpu != nullptr && cpu->factory) return Add(SharedFactory{cpu->factory});
   registry_.Report(NotFound(kernel_.op, " has no CPU kernel for a GPU to share"));
 }
 

@@ -53,6 +53,7 @@ void* Pool::TryToAllocate(size_t bytes) {
   if (address == nullptr) return nullptr;
   Block& block = blocks_[address];
   block.used = bytes;
+  meter().Count(static_cast<int64_t>(bytes));
   block.owner = owner_;
   block.watch = watch_;
   live_bytes_ += block.capacity;
@@ -90,6 +91,7 @@ void Pool::ReleaseIdle() {
 void Pool::Free(void* block, size_t /*bytes*/) {
   const std::lock_guard lock(mutex_);
   const Block& freed = blocks_[block];
+  if (freed.watch != kReserved) meter().Count(-static_cast<int64_t>(freed.used));
   if (watch_ != 0 && freed.watch != watch_ && freed.watch != kReserved)
     return parked_.push_back(block);
   MakeIdle(block);

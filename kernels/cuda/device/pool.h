@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/allocator.h"
+#include "core/memory_meter.h"
 #include "kernels/cuda/driver/driver.h"
 
 namespace thaw::impl::gpu {
@@ -19,7 +20,7 @@ namespace thaw::impl::gpu {
 // A GPU's memory. All work is on one stream, so a freed block can serve the next launch at once.
 // It grows block by block. Blocks are never split, so giving back the idle ones always makes
 // room, and a refusal means that the live tensors really do not fit.
-class Pool final : public Allocator {
+class Pool final : public Allocator, public Metered {
  public:
   Pool(Device& device, Driver& driver, size_t cap)
       : Allocator(&device), driver_(driver), cap_(cap) {}
