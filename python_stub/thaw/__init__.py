@@ -6,27 +6,29 @@ with thaw.Session(graph) as session:
 """
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING
 
-from thaw._checks import (
-    DeviceComparison,
-    Divergence,
-    NumericsError,
-    NumericsReport,
-    Origin,
-    device_comparison,
-    numerics_report,
-)
-from thaw._doctor import Diagnosis, Finding, GraphChange, NodePlace, doctor
-from thaw._draw import draw
-from thaw._export import ExportResult, export
-from thaw._kernels import python_kernel, python_op, unregister
-from thaw._memory import DeviceMemory, MemoryForecast, memory
 from thaw._native import Graph, Session, __version__, load, load_plugin
-from thaw._profile import Profile, ProfileRow, profile
-from thaw._py_funcs import bind_py_func
-from thaw._training import TrainingResult, train
-from thaw._types import Error, Signature, TensorInfo
+
+if TYPE_CHECKING:
+    from thaw._checks import (
+        DeviceComparison,
+        Divergence,
+        NumericsError,
+        NumericsReport,
+        Origin,
+        device_comparison,
+        numerics_report,
+    )
+    from thaw._doctor import Diagnosis, Finding, GraphChange, NodePlace, doctor
+    from thaw._draw import draw
+    from thaw._export import ExportResult, export
+    from thaw._kernels import python_kernel, python_op, unregister
+    from thaw._memory import DeviceMemory, MemoryForecast, memory
+    from thaw._profile import Profile, ProfileRow, profile
+    from thaw._py_funcs import bind_py_func
+    from thaw._training import TrainingResult, train
+    from thaw._types import Error, Signature, TensorInfo
 
 __all__ = [
     "DeviceComparison",
@@ -67,7 +69,20 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name == "compat":  # Only on demand, as it imports TensorFlow.
+# These are imported on first use: together they take longer than a small model takes to answer.
+_MODULES = "types checks doctor draw export kernels memory profile py_funcs training"
+
+
+def __getattr__(name: str) -> object:
+    if name == "compat":  # It imports TensorFlow.
         return importlib.import_module("thaw.compat")
+    for module in _MODULES.split() if name in __all__ else []:
+        found = getattr(importlib.import_module(f"thaw._{module}"), name, None)
+        if found is not None:
+            globals()[name] = found
+            return found
     raise AttributeError(f"module 'thaw' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -235,3 +235,12 @@ def test_exit_is_quiet_while_objects_live():
         text=True,
     )
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_every_public_name_is_there_but_few_are_imported_at_first():
+    assert all(getattr(thaw, name) is not None for name in dir(thaw))
+    assert not hasattr(thaw, "dataclass")
+    script = "import sys, thaw; print(*[name for name in sys.modules if name.startswith('thaw.')])"
+    environment = {"PYTHONPATH": ":".join(sys.path)}
+    imported = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert imported.split() == ["thaw._native"]
