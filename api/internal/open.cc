@@ -5,11 +5,10 @@
 #include <utility>
 
 #include "api/internal/left_out.h"
+#include "api/internal/watchers.h"
 #include "graph/autodiff/gradients.h"
 #include "kernels/cuda/device/gpu.h"
 #include "kernels/cuda/device/open.h"
-#include "runtime/monitoring/device_comparison.h"
-#include "runtime/monitoring/numerics.h"
 #include "runtime/restore.h"
 
 namespace thaw::impl {
@@ -96,10 +95,7 @@ StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const SharedModel
     auto session = std::make_unique<Session>(std::move(model), std::move(machine.registry),
                                              std::move(options), std::move(machine.devices));
     THAW_RETURN_IF_ERROR(StartSession(*session));
-    if (session->options().check_numerics)
-      session->Watch(std::make_shared<NumericsCheck>(*session));
-    if (session->options().compare_devices)
-      session->Watch(std::make_shared<DeviceComparer>(*session));
+    THAW_RETURN_IF_ERROR(StartWatchers(*session));
     return session;
   });
 }

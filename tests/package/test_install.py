@@ -12,6 +12,7 @@ from tests.support.installed import (
     attempt,
     check_command,
     check_library,
+    check_tensorflow_library,
     libraries_of,
     run,
     transcribe,
@@ -42,6 +43,10 @@ def test_pkg_config_finds_the_library(prefix, tmp_path):
     assert transcribe(tmp_path / "transcribe", LD_LIBRARY_PATH=folder.parent) == SPOKEN
 
 
+def test_tensorflows_c_api_is_there(prefix, tmp_path):
+    check_tensorflow_library(prefix, tmp_path)
+
+
 def test_nothing_installed_leads_back_to_the_checkout(prefix):
     for file in [*prefix.glob("**/*.cmake"), *prefix.glob("**/*.pc")]:
         assert str(ROOT) not in file.read_text(), file
@@ -66,6 +71,7 @@ def test_the_debian_package(tmp_path):
     prefix = tmp_path / "root" / "usr"
     check_command(prefix / "bin" / "thaw")
     check_library(prefix, tmp_path / "project")
+    check_tensorflow_library(prefix, tmp_path)
 
     depends = {each.split()[0] for each in run("dpkg-deb", "-f", package, "Depends").split(",")}
     assert not any(name.endswith("-dev") for name in depends)

@@ -12,7 +12,6 @@ from tests.support.installed import (
     DIGITS,
     ROOT,
     SPOKEN,
-    build_with_cmake,
     check_command,
     libraries_of,
     run,
@@ -85,17 +84,17 @@ def test_the_wheel_needs_none_of_the_builds_packages(venv):
     for binary in binaries:
         for name, path in libraries_of(binary).items():
             assert path.is_relative_to(venv) or name.partition(".")[0] in SYSTEM_LIBRARIES, name
-    assert list(package.parent.glob("thaw_runtime-*.dist-info/licenses/libprotobuf*"))
+    for library in ("libabsl", "libbz2", "libprotobuf"):
+        assert list(package.parent.glob(f"thaw_runtime-*.dist-info/licenses/{library}*"))
 
 
 def test_the_wheel_has_what_a_plugin_needs(venv, tmp_path):
-    source = tmp_path / "op.cc"
-    source.write_text("#include <thaw/custom_op.h>\n")
-    (package,) = venv.glob("lib/*/site-packages/thaw/lib/cmake/thaw")
-    build_with_cmake(
-        tmp_path / "project", f"thaw_add_plugin(op SOURCES {source})", f"-Dthaw_DIR={package}"
-    )
-    assert str(venv) in (tmp_path / "project" / "build.ninja").read_text()
+    advice = run(venv / "bin" / "thaw", "plugin", "new", "MyOp", cwd=tmp_path)
+    configure, build, check = (line.split() for line in advice.splitlines()[-3:])
+    assert configure[-1].startswith(f"-Dthaw_DIR={venv}")
+    run(*configure, "-DTHAW_PLUGIN_CUDA=OFF", cwd=tmp_path)
+    run(*build, cwd=tmp_path)
+    run(*check, cwd=tmp_path, PATH=venv / "bin")
 
 
 @pytest.mark.parametrize("imports", ["thaw, tensorflow", "tensorflow, thaw"])

@@ -51,20 +51,28 @@ def libraries_of(binary):
     return {row[0]: Path(row[2]).resolve() for row in rows}
 
 
-def build_with_cmake(folder, commands, *options):
-    """Builds a project that finds thaw, has the example's source, and runs `commands`."""
+def check_library(prefix, folder):
+    """Builds the example in `folder`, as a project that finds the thaw in `prefix`."""
     folder.mkdir()
     shutil.copy(DIGITS / "transcribe.cc", folder)
     (folder / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.25)\nproject(user CXX)\n"
-        f"find_package(thaw {thaw.__version__} REQUIRED)\n{commands}"
+        f"find_package(thaw {thaw.__version__} REQUIRED)\n"
+        + (DIGITS / "CMakeLists.txt").read_text()
     )
-    run("cmake", "-GNinja", "-S", folder, "-B", folder, *options)
+    run("cmake", "-GNinja", "-S", folder, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", folder)
-
-
-def check_library(prefix, folder):
-    commands = (DIGITS / "CMakeLists.txt").read_text()
-    build_with_cmake(folder, commands, f"-DCMAKE_PREFIX_PATH={prefix}")
     assert transcribe(folder / "transcribe") == SPOKEN
     assert libraries_of(folder / "transcribe")["libthaw.so.0"].is_relative_to(prefix)
+
+
+def check_tensorflow_library(prefix, folder):
+    (library,) = prefix.glob("**/thaw/tensorflow/libtensorflow.so.2")
+    assert all(link.resolve().is_relative_to(prefix) for link in library.parent.iterdir())
+    assert all(link.exists() for link in library.parent.iterdir())
+    (folder / "main.c").write_text(
+        "#include <tensorflow/c/c_api.h>\nint main(void) { return TF_DataTypeSize(TF_DOUBLE); }\n"
+    )
+    paths = [f"-I{prefix}/include/thaw/tensorflow", f"-L{library.parent}"]
+    run("cc", "main.c", *paths, "-ltensorflow", "-o", "main", cwd=folder)
+    assert attempt(folder / "main", LD_LIBRARY_PATH=library.parent).returncode == 8

@@ -4,8 +4,9 @@ It runs in an environment with requirements-dev.txt installed.
 """
 
 import argparse
-import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -27,14 +28,18 @@ def only_entry(folder: Path, pattern: str = "*") -> Path:
     return entry
 
 
-def add_notices(metadata: Path) -> None:
+def add_notices(wheel: Path) -> None:
     """The licences of most bundled libraries ask that their notices go with them."""
-    for listing in metadata.glob("sboms/auditwheel*.json"):
-        for component in json.loads(listing.read_text())["components"]:
-            notice = Path("/usr/share/doc", component["name"].partition(":")[0], "copyright")
-            if notice.exists():
-                (metadata / "licenses").mkdir(exist_ok=True)
-                shutil.copy(notice, metadata / "licenses" / notice.parent.name)
+    notices = only_entry(wheel, "*.dist-info") / "licenses"
+    notices.mkdir(exist_ok=True)
+    for library in wheel.glob("*.libs/*"):
+        name = re.sub(r"-[0-9a-f]{8}\.so", ".so", library.name)  # Without auditwheel's hash.
+        search = subprocess.getoutput(shlex.join(["dpkg-query", "--search", f"*/{name}"]))
+        notice = Path("/usr/share/doc", search.partition(":")[0], "copyright")
+        if notice.exists():
+            shutil.copy(notice, notices / notice.parent.name)
+        else:
+            print(f"warning: found no licence to go with {name}", file=sys.stderr)
 
 
 def make_wheel(out: Path, defines: list[str]) -> Path:
@@ -44,7 +49,7 @@ def make_wheel(out: Path, defines: list[str]) -> Path:
         run_module("pip", "wheel", "--no-deps", "--no-build-isolation", *settings, "-w", bare, ROOT)
         run_module("auditwheel", "repair", "-w", bundled, only_entry(bare))
         run_module("wheel", "unpack", "-d", unpacked, only_entry(bundled))
-        add_notices(only_entry(unpacked, "*/*.dist-info"))
+        add_notices(only_entry(unpacked))
         packed.mkdir()
         run_module("wheel", "pack", "-d", packed, only_entry(unpacked))
         out.mkdir(parents=True, exist_ok=True)
