@@ -47,7 +47,7 @@ def test_sound_plugins_pass():
             r"gradient from 'y' to 'x' is .* at \[0,0\], but finite differences give",
         ),
         ("ZeroGradient", "is -?0 at .* but finite differences give"),
-        ("GradientOfNothing", "its gradient runs: .*unknown op Nope"),
+        ("GradientOfNothing", "its gradient runs: .*needs the op Nope"),
         ("GpuDiffers", r"GPU gives the same: output 'y' is .* at \[0,0\], not"),
         ("GpuSkipsLast", "GPU gives the same: output 'y' has 1 of 35 elements left unwritten"),
         ("GpuLacksOnHost", "name its argument in OnHost"),
