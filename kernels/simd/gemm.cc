@@ -24,6 +24,8 @@ constexpr int64_t kScratchDepth = 128;
 constexpr int64_t kWidestPanel = 64;
 // A B of this many elements stays in the second-level cache, beside the rest.
 constexpr int64_t kCachedElements = 64 << 10;
+// One of more elements comes from the last cache at best.
+constexpr int64_t kNearElements = 1 << 20;
 constexpr int64_t kAtRowStart = 0;
 
 int64_t DivideUp(int64_t count, int64_t divisor) { return (count + divisor - 1) / divisor; }
@@ -139,6 +141,7 @@ void MultiplyBlock(const GemmJob& job, const float* const* a_rows, int64_t count
                .runs = block.runs,
                .run_length = std::min(block.size, job.a.run_length),
                .a_step = job.a_step,
+               .b_is_far = job.b.rows * job.b.columns > kNearElements,
                .c = c.data,
                .c_stride = c.row_stride,
                .columns = std::min(job.kernels.panel_width, job.b.columns - column),
@@ -204,9 +207,11 @@ int64_t TasksWanted(const GemmJob& job, int threads) {
   // Two vectors are multiplied in a cycle, but under four rows wait for B instead.
   const double cycles = static_cast<double>(std::max<int64_t>(job.rows, 4)) * job.b.rows *
                         VectorsFor(job.kernels, job.b.columns) / 2;
-  if (threads == 1 || cycles < ThreadPool::kLeastSharedCycles) return 1;
+  // A worker keeps its part of a packed B in its own cache, so little travels for a few rows.
+  const bool is_light = job.source == PanelSource::kPacked && job.rows <= kTileRows;
+  if (threads == 1 || cycles < ThreadPool::kLeastSharedCycles / (is_light ? 2 : 1)) return 1;
   const auto tasks = static_cast<int64_t>(
-      std::min(2 * cycles / ThreadPool::kLeastSharedCycles, kMostPerThread * threads));
+      std::clamp(2 * cycles / ThreadPool::kLeastSharedCycles, 2.0, kMostPerThread * threads));
   return tasks > threads ? tasks - tasks % threads : tasks;
 }
 

@@ -120,10 +120,13 @@ void MultiplyOneRow(const Tile& tile) {
   ZeroSums(sums);
   const float* a = tile.a_rows[0] + tile.run_offsets[0];
   const int64_t share = tile.run_length / kStreams;
-  for (int64_t i = 0; i < share; ++i) {
+  // Memory is read fastest in streams that lie apart, and a cache in one sweep.
+  const int64_t gap = tile.b_is_far ? share : 1;
+  const int64_t step = tile.b_is_far ? 1 : kStreams;
+  for (int64_t i = 0; i < share * step; i += step) {
     THAW_UNROLLED
     for (int stream = 0; stream < kStreams; ++stream) {
-      const int64_t k = stream * share + i;
+      const int64_t k = stream * gap + i;
       AddScaledRow(a[k * tile.a_step], tile.b + k * tile.b_stride, sums[stream]);
     }
   }

@@ -22,6 +22,7 @@ struct Tile {
 
   const float* b;  // Rows are read in whole vectors, even beyond `columns`.
   int64_t b_stride;
+  bool b_is_far;  // B is too large to be expected in a cache.
   // Memory that later tiles need. It is fetched at `prefetch_step` bytes for each row of B.
   const char* prefetch;
   int64_t prefetch_step;
