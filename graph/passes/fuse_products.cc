@@ -65,7 +65,8 @@ class TailMatcher {
 
   void Fuse() {
     constexpr size_t kMostAddends = 2;  // A bias and a residual.
-    while (addends_.size() < kMostAddends && TakeNext(&TailMatcher::MatchSum)) {
+    broadcasts_ = !TakeNext(&TailMatcher::MatchAccumulation);
+    while (broadcasts_ && addends_.size() < kMostAddends && TakeNext(&TailMatcher::MatchSum)) {
     }
     if (!TakeNext(&TailMatcher::MatchCurve)) TakeGelu();
     while (TakeNext(&TailMatcher::MatchClamp)) {
@@ -76,6 +77,7 @@ class TailMatcher {
     Attrs attrs = node.attrs();
     for (const char* hint : {"grad_a", "grad_b", "use_cudnn_on_gpu"}) attrs.Erase(hint);
     attrs.Set("N", Attr::Int(std::ssize(addends_)));
+    attrs.Set("broadcasts", Attr::Of(broadcasts_));
     attrs.Set("curve", Attr::String(curve_));
     attrs.Set("alpha", Attr::Of(alpha_));
     attrs.Set("clamp", Attr::ListOf(std::vector{low_, high_}));
@@ -100,6 +102,13 @@ class TailMatcher {
     Node* next = consumers_.Sole(*last_);
     if (next == nullptr || taken_[next->id] || !(this->*match)(*next)) return false;
     Take(*next);
+    return true;
+  }
+
+  // A loop's backward pass adds each step's product to the gradient of the weights.
+  bool MatchAccumulation(const Node& node) {
+    if (!node.Is("AddN") || node.inputs.size() != 2 || product_.is_convolution) return false;
+    addends_.push_back(OtherInput(node, last_->output()));
     return true;
   }
 
@@ -205,6 +214,7 @@ class TailMatcher {
   std::vector<Node*> fused_;
 
   std::vector<Value> addends_;
+  bool broadcasts_ = true;
   std::string curve_;
   float alpha_ = 0;
   float low_ = -kNoLimit;

@@ -80,6 +80,7 @@ StatusOr<ProductTail> ProductTail::Parse(const OpCall& call) {
   if (call.attrs.Has("fused_ops")) {
     THAW_RETURN_IF_ERROR(tail.ParseFusedOps(call));
   } else if (call.attrs.Has("curve")) {
+    tail.broadcasts_ = call.attrs.Bool("broadcasts");
     tail.activation_ = ActivationNamed(call.attrs.String("curve"), call.attrs.Float("alpha"))
                            .value_or(Activation());
     if (const std::vector<float>& clamp = call.attrs.Floats("clamp"); !clamp.empty()) {
@@ -135,6 +136,10 @@ Status ProductTail::Run(KernelContext& context, const Shape& shape,
 }
 
 Status ProductTail::CheckArgs(const KernelContext& context, const Shape& shape) const {
+  for (int i = first_addend_; !broadcasts_ && i < context.num_inputs(); ++i) {
+    THAW_REQUIRE(context.input(i).shape() == shape, "the terms must have the same shape, but have ",
+                 shape, " and ", context.input(i).shape());
+  }
   if (lead_ == Lead::kNothing) return OkStatus();
   for (int i = kFirstTailInput; i < context.num_inputs(); ++i) {
     const Tensor& arg = context.input(i);

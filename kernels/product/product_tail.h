@@ -12,9 +12,9 @@
 namespace thaw::impl {
 
 // For thaw's own fused ops, whose inputs after the first two are `addends: N * T`. Each is added
-// with broadcasting, as AddV2 would. Then come the curve and the clamp.
+// as AddV2 would, or without `broadcasts` as AddN would. Then come the curve and the clamp.
 inline constexpr std::string_view kTailAttrs =
-    "T: {float}; N: int >= 0; alpha: float = 0; clamp: list(float) = []; "
+    "T: {float}; N: int >= 0; broadcasts: bool = true; alpha: float = 0; clamp: list(float) = []; "
     "curve: {'', 'LeakyRelu', 'Elu', 'Tanh', 'Sigmoid', 'GeluExact', 'GeluApproximate'} = ''";
 // For TensorFlow's fused ops, whose inputs after the first two serve the `fused_ops`.
 inline constexpr std::string_view kFusedOpsAttrs =
@@ -54,6 +54,7 @@ class ProductTail {
                        const WindowAttrs* channels_first, Product product) const;
 
   bool is_fused_ = false;
+  bool broadcasts_ = true;
   Lead lead_ = Lead::kNothing;
   int first_addend_ = 2;
   float epsilon_ = 0;

@@ -163,3 +163,14 @@ def test_bias_of_the_wrong_size_is_still_an_error():
     y = g.op("BiasAdd", dense(g, g.placeholder("x", np.float32)), floats(1), name="bias")
     with raises("INVALID_ARGUMENT", "node 'bias'"):
         g.session().run(y, {"x:0": floats(3, 4)})
+
+
+def test_a_product_accumulates_into_a_total_of_its_own_shape_only():
+    def build(g, x, total):
+        return g.op("AddN", [g.op("Neg", total), dense(g, x)], name="sum")
+
+    check(build, floats(3, 4), 1, total=floats(3, 5))
+    g = GraphBuilder()
+    y = build(g, g.placeholder("x", np.float32), g.placeholder("total", np.float32))
+    with raises("INVALID_ARGUMENT", "'sum'.*same shape"):
+        g.session().run(y, {"x:0": floats(3, 4), "total:0": floats(1, 5)})
