@@ -105,7 +105,8 @@ StatusOr<Compiled> Compiler::CompileWith(const CallReview& review, const Request
   THAW_RETURN_IF_ERROR(ExpandGradients(graph, source->model->graph).status());
   std::vector<FrozenVariable> frozen;
   if (options_.optimize) {
-    THAW_ASSIGN_OR_RETURN(frozen, Optimize(graph, {registry_, *devices_.back(), state_}, changing));
+    THAW_ASSIGN_OR_RETURN(frozen, Optimize(graph, {registry_, *devices_.back(), state_}, changing,
+                                           /*has_gpu=*/devices_.size() > 1));
   }
   THAW_ASSIGN_OR_RETURN(std::vector<Placement> placements,
                         Place(graph, device_names_,

@@ -2,6 +2,7 @@
 
 #include "graph/passes/fold_batch_norm.h"
 #include "graph/passes/foreign_nodes.h"
+#include "graph/passes/fuse_elementwise.h"
 #include "graph/passes/fuse_products.h"
 #include "graph/passes/simplify.h"
 #include "graph/passes/trim_rnns.h"
@@ -9,7 +10,8 @@
 namespace thaw::impl {
 
 StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& evaluator,
-                                               const std::set<const Variable*>& changing) {
+                                               const std::set<const Variable*>& changing,
+                                               bool has_gpu) {
   const ForeignNodeDisguise disguise(graph);
   THAW_RETURN_IF_ERROR(Simplify(graph, evaluator));
   std::vector<FrozenVariable> frozen = FreezeVariables(graph, evaluator.state, changing);
@@ -18,6 +20,7 @@ StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& ev
   THAW_RETURN_IF_ERROR(FoldBatchNorm(graph));
   THAW_RETURN_IF_ERROR(FuseProducts(graph));
   TrimRnns(graph);
+  if (!has_gpu) THAW_RETURN_IF_ERROR(FuseElementwise(graph));
   return frozen;
 }
 

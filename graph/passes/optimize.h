@@ -13,7 +13,8 @@ namespace thaw::impl {
 // Runs every pass that only makes a structured graph faster. Returns the variables that it
 // took as constants, none of which is in `changing`.
 StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& evaluator,
-                                               const std::set<const Variable*>& changing);
+                                               const std::set<const Variable*>& changing,
+                                               bool has_gpu);
 
 }  // namespace thaw::impl
 

@@ -9,6 +9,7 @@ void RegisterMathOps(Registry& registry) {
   RegisterBitwise(registry);
   RegisterBuckets(registry);
   RegisterCast(registry);
+  RegisterChain(registry);
   RegisterClipping(registry);
   RegisterComparisons(registry);
   RegisterComplex(registry);

@@ -14,6 +14,7 @@ void RegisterArithmetic(Registry& registry);
 void RegisterBitwise(Registry& registry);
 void RegisterBuckets(Registry& registry);
 void RegisterCast(Registry& registry);
+void RegisterChain(Registry& registry);
 void RegisterClipping(Registry& registry);
 void RegisterComparisons(Registry& registry);
 void RegisterComplex(Registry& registry);

@@ -201,7 +201,7 @@ class DryKernel {
     } else if (facts.value.has_value() && !facts.is_partial) {
       output = facts.value;
     } else if (facts.shape.is_complete()) {
-      if (index == 0 && SharesAnInput(facts.shape.dims())) return;
+      if (SharesAnInput(index, facts.shape.dims())) return;
       memory.ChargeTo(&call_.name);
       output = memory.Phantom(dtype, facts.shape.dims());
     } else if (arg.name.find("reserve") != std::string::npos) {
@@ -217,21 +217,26 @@ class DryKernel {
   }
 
   // A sum over no axis is its input. Light ops overwrite an input that nothing else needs, and
-  // products do so with the residual that follows their two operands.
-  bool SharesAnInput(const Shape& shape) {
+  // products do so with the residual that follows their two operands. Only a chain of light ops
+  // does so for each output.
+  bool SharesAnInput(int index, const Shape& shape) {
+    const bool is_chain = call_.op->name == "_ElementwiseChain";
+    if (index > 0 && !is_chain) return false;
     const bool is_reduction = call_.attrs.Has("keep_dims") || call_.op->name == "_SumTo";
     const bool is_product = call_.op->flops != nullptr;
     if (is_product && instruction_.num_outputs > 1) return false;
     for (int i = is_product ? 2 : 0; i < num_inputs(); ++i) {
       const Tensor& tensor = input(i);
       if (IsKnown(tensor) || tensor.dtype() != call_.output_types[0]) continue;
-      if (i > 0 && !is_product && !call_.input_arg(i).count_attr.empty()) break;  // A running sum.
+      const bool is_running_sum =
+          !is_product && !is_chain && !call_.input_arg(i).count_attr.empty();
+      if (i > 0 && is_running_sum) break;
       const bool can_share = is_reduction
                                  ? i == 0 && tensor.size() == shape.num_elements()
                                  : tensor.shape() == shape && instruction_.inputs[i].is_last_use &&
                                        tensor.is_exclusive();
       if (!can_share) continue;
-      outputs_[0] = tensor.Reshaped(shape);
+      outputs_[index] = tensor.Reshaped(shape);
       return true;
     }
     return false;
