@@ -4,25 +4,10 @@
 #include <numeric>
 #include <vector>
 
-#include "kernels/nn/taps.h"
 #include "kernels/product/convolve.h"
-#include "kernels/product/matrix_product.h"
 
 namespace thaw::impl {
 namespace {
-
-struct FilterGroups {
-  FilterGroups(const Shape& filter, const Window& window)
-      : inputs(filter[filter.rank() - 2]),
-        count(window.channels / inputs),
-        outputs(filter.back() / count) {}
-
-  bool is_depthwise() const { return inputs == 1 && count > 1; }
-
-  int64_t inputs;  // Channels, in each group.
-  int64_t count;
-  int64_t outputs;
-};
 
 // Inputs that lie a whole number of strides apart are read by the same taps. Their gradient is
 // a plain convolution of the output's gradient with those taps, reversed: so no work goes into
@@ -134,34 +119,6 @@ void InterleavePhase(const Tensor& part, const Window& forward, const Phase& pha
   });
 }
 
-// With one input channel in each group, a matrix product would have nothing to reuse.
-template <typename T>
-void AddDepthwiseFilterGradient(const T* input, const T* grads, const Window& window,
-                                int64_t multiplier, T* result, ThreadPool& pool) {
-  constexpr int64_t kBlock = 32;  // Channels: threads then share few cache lines.
-  const int64_t channels = window.channels;
-  const int64_t pixels = window.batch * window.output_pixels();
-  const double cost = static_cast<double>(pixels) * window.taps() * kBlock * multiplier / 2;
-  pool.ParallelFor((channels + kBlock - 1) / kBlock, cost, [&](int64_t begin, int64_t end) {
-    const int64_t first = begin * kBlock;
-    const int64_t last = std::min(end * kBlock, channels);
-    for (int64_t i = 0; i < pixels; ++i) {
-      const T* grad = grads + i * channels * multiplier;
-      PlacedWindow(window, i).ForEachTap([&](int64_t tap, int64_t pixel) {
-        const T* x = input + pixel * channels;
-        T* sum = result + tap * channels * multiplier;
-        if (multiplier == 1) {  // Apart, so that it is vectorised.
-          for (int64_t c = first; c < last; ++c) sum[c] += x[c] * grad[c];
-          return;
-        }
-        for (int64_t c = first; c < last; ++c) {
-          for (int64_t k = c * multiplier; k < (c + 1) * multiplier; ++k) sum[k] += x[c] * grad[k];
-        }
-      });
-    }
-  });
-}
-
 }  // namespace
 
 const ConstantFilter& FilterParts::FindOrPack(const Key& key, absl::FunctionRef<Tensor()> make,
@@ -187,48 +144,6 @@ Tensor ConvolutionInputGradient(const Tensor& filter, const FilterParts* parts, 
         InterleavePhase(PhaseGradient(filter, parts, grads, window, phase, pool), window, phase,
                         result, pool);
       }
-    }
-  }
-  return result;
-}
-
-Tensor ConvolutionFilterGradient(const Tensor& input, const Shape& filter_shape,
-                                 const Tensor& grads, const Window& window, ThreadPool& pool) {
-  const FilterGroups groups(filter_shape, window);
-  const DType dtype = input.dtype();
-  Tensor result = Tensor::Zeros(dtype, filter_shape);
-  if (groups.is_depthwise()) {
-    const auto add = [&]<typename T>(T* sums) {
-      AddDepthwiseFilterGradient(input.data<T>(), grads.data<T>(), window, groups.outputs, sums,
-                                 pool);
-    };
-    dtype == DType::kFloat ? add(result.data<float>()) : add(result.data<double>());
-    return result;
-  }
-
-  // A tile stays in cache, but is long enough to repay a pass over the result.
-  constexpr int64_t kTileElements = 1 << 18;
-  constexpr int64_t kLeastTilePixels = 256;
-  const int64_t patch_size = window.taps() * groups.inputs;
-  const int64_t pixels = window.batch * window.output_pixels();
-  const int64_t tile = std::min(std::max(kTileElements / patch_size, kLeastTilePixels), pixels);
-  const int64_t outputs = filter_shape.back();
-  const Tensor scratch(dtype, {tile, patch_size});
-  for (int64_t first = 0; first < pixels; first += tile) {
-    Tensor patches = scratch.View(0, {std::min(tile, pixels - first), patch_size});
-    for (int64_t g = 0; g < groups.count; ++g) {
-      GatherPatches(input, window, {g * groups.inputs, groups.inputs}, first, patches, pool);
-      const int64_t column = g * groups.outputs;
-      Multiply(dtype,
-               {.m = patch_size,
-                .k = patches.dim(0),
-                .n = groups.outputs,
-                .a = {patches.data<void>(), patch_size, true},
-                .b = {grads.data<char>() + (first * outputs + column) * SizeOf(dtype), outputs},
-                .c = result.data<char>() + column * SizeOf(dtype),
-                .c_stride = outputs,
-                .accumulate = true},
-               &pool);
     }
   }
   return result;

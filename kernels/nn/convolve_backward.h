@@ -16,6 +16,19 @@
 
 namespace thaw::impl {
 
+struct FilterGroups {
+  FilterGroups(const Shape& filter, const Window& window)
+      : inputs(filter[filter.rank() - 2]),
+        count(window.channels / inputs),
+        outputs(filter.back() / count) {}
+
+  bool is_depthwise() const { return inputs == 1 && count > 1; }
+
+  int64_t inputs;  // Channels, in each group.
+  int64_t count;
+  int64_t outputs;
+};
+
 // The rearranged parts of one constant float32 filter, for given strides and dilations. Which
 // parts are needed depends on the input, so each is packed when it is first asked for.
 class FilterParts {

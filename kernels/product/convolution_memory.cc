@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/product/winograd.h"
+#include "kernels/product/winograd_tiling.h"
 #include "kernels/simd/gemm_memory.h"
 
 namespace thaw::impl {
@@ -36,8 +37,13 @@ int64_t ConvolutionScratchBytes(const OpCall& call, const Shape& image, const Sh
 int64_t ConstantFilterBytes(const ConvolutionGeometry& geometry) {
   const Shape& filter = geometry.filter;
   const int64_t whole = PackedBytes(filter.Product(0, 3), filter[3]);
-  const int tile = WinogradFilter::BestTileSize(filter, geometry.window, {}, /*is_constant=*/true);
-  if (tile > 0) return whole + (tile + 2) * (tile + 2) * PackedBytes(filter[2], filter[3]);
+  if (SuitsFewTiles(filter, geometry.window, {})) return whole;
+  if (const auto tile =
+          WinogradFilter::BestTile(filter, geometry.window, {}, /*is_constant=*/true)) {
+    const int64_t pieces =
+        tile == WinogradTile::kLineOfFour ? filter[0] * PiecesOfRow(filter[1]) : 1;
+    return whole + TileInputs(*tile) * PackedBytes(pieces * filter[2], filter[3]);
+  }
   return geometry.window.channels == filter[2] ? whole : 2 * whole;
 }
 

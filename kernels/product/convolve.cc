@@ -67,10 +67,10 @@ void ConvolveInto(const Tensor& input, const Tensor& filter, const Window& windo
     ConvolveFloatsDepthwise(input, filter.data<float>(), filter.shape().back(), window, epilogue,
                             output.data<float>(), pool);
   } else {
-    const int tile_size =
-        WinogradFilter::BestTileSize(filter.shape(), window, epilogue, /*is_constant=*/false);
-    if (tile_size > 0 && WinogradFilter(filter, tile_size, pool)
-                             .Convolve(input, window, epilogue, output.data<float>(), pool)) {
+    const auto tile =
+        WinogradFilter::BestTile(filter.shape(), window, epilogue, /*is_constant=*/false);
+    if (tile && WinogradFilter(filter, *tile, pool)
+                    .Convolve(input, window, epilogue, output.data<float>(), pool)) {
       return;
     }
     PackedFilter(filter, groups, pool)

@@ -32,8 +32,8 @@ void PackedFilter::Convolve(const Tensor& input, const Window& window, const Epi
 ConstantFilter::ConstantFilter(const Tensor& filter, ThreadPool& pool)
     : shape_(filter.shape()), whole_(filter, 1, pool), others_(std::make_unique<OtherForms>()) {}
 
-template <typename Form>
-const Form& ConstantFilter::FindOrMake(std::map<int64_t, Form>& forms, int64_t key,
+template <typename Key, typename Form>
+const Form& ConstantFilter::FindOrMake(std::map<Key, Form>& forms, Key key,
                                        ThreadPool& pool) const {
   const std::lock_guard lock(others_->mutex);
   const auto found = forms.find(key);
@@ -43,11 +43,12 @@ const Form& ConstantFilter::FindOrMake(std::map<int64_t, Form>& forms, int64_t k
 
 void ConstantFilter::Convolve(const Tensor& input, const Window& window, const Epilogue& epilogue,
                               float* output, ThreadPool& pool) const {
-  const int tile_size =
-      WinogradFilter::BestTileSize(shape_, window, epilogue, /*is_constant=*/true);
-  if (tile_size > 0 && FindOrMake(others_->by_tile_size, tile_size, pool)
-                           .Convolve(input, window, epilogue, output, pool)) {
-    return;
+  if (SuitsFewTiles(shape_, window, epilogue)) {
+    if (ConvolveFewTiles(whole_.group(0), input, window, epilogue, output, pool)) return;
+  } else if (const auto tile =
+                 WinogradFilter::BestTile(shape_, window, epilogue, /*is_constant=*/true)) {
+    if (FindOrMake(others_->by_tile, *tile, pool).Convolve(input, window, epilogue, output, pool))
+      return;
   }
   const int64_t groups = window.channels / shape_[shape_.rank() - 2];
   (groups == 1 ? whole_ : FindOrMake(others_->by_groups, groups, pool))

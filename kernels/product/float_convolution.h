@@ -40,12 +40,12 @@ class ConstantFilter {
   struct OtherForms {
     std::mutex mutex;
     std::map<int64_t, PackedFilter> by_groups;
-    std::map<int64_t, WinogradFilter> by_tile_size;
+    std::map<WinogradTile, WinogradFilter> by_tile;
   };
 
   Tensor Unpacked() const { return whole_.group(0).Unpacked().Reshaped(shape_); }
-  template <typename Form>
-  const Form& FindOrMake(std::map<int64_t, Form>& forms, int64_t key, ThreadPool& pool) const;
+  template <typename Key, typename Form>
+  const Form& FindOrMake(std::map<Key, Form>& forms, Key key, ThreadPool& pool) const;
 
   Shape shape_;
   PackedFilter whole_;

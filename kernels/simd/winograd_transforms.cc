@@ -57,37 +57,75 @@ HWY_INLINE void TransformProducts(const FloatVec (&x)[6], FloatVec (&y)[4]) {
   y[3] = PlusTimes(PlusTimes(x[5], kNear2 * kNearPoint, near_odd), kFar2 * kFarPoint, far_odd);
 }
 
-// Each transform works down the columns, and then along the rows.
-template <int kSize>
-void TransformInput(const float* const* pixels, int64_t channels, float* to, int64_t stride) {
-  constexpr int kSpan = kSize + 2;
-  for (int64_t channel = 0; channel < channels; channel += kFloatLanes) {
-    FloatVec columns[kSpan][kSpan];
-    FloatVec line[kSpan];
-    for (int x = 0; x < kSpan; ++x) {
+HWY_INLINE void TransformGradients(const FloatVec (&x)[4], FloatVec (&y)[6]) {
+  constexpr float kNear2 = kNearPoint * kNearPoint;
+  constexpr float kFar2 = kFarPoint * kFarPoint;
+  const FloatVec near_even = PlusTimes(x[0], kNear2, x[2]);
+  const FloatVec near_odd = PlusTimes(x[1], kNear2, x[3]);
+  const FloatVec far_even = PlusTimes(x[0], kFar2, x[2]);
+  const FloatVec far_odd = PlusTimes(x[1], kFar2, x[3]);
+  y[0] = x[0];
+  y[1] = PlusTimes(near_even, kNearPoint, near_odd);
+  y[2] = PlusTimes(near_even, -kNearPoint, near_odd);
+  y[3] = PlusTimes(far_even, kFarPoint, far_odd);
+  y[4] = PlusTimes(far_even, -kFarPoint, far_odd);
+  y[5] = x[3];
+}
+
+// Calls `body(channel, count)` for each vector. The count of a whole one is a constant there.
+template <typename Body>
+HWY_INLINE void ForEachVector(int64_t channels, const Body& body) {
+  int64_t channel = 0;
+  for (; channel + kFloatLanes <= channels; channel += kFloatLanes) body(channel, kFloatLanes);
+  if (const int64_t rest = channels % kFloatLanes; rest > 0) body(channel, rest);
+}
+
+// From kSide x kSide pixels to kSpan x kSpan. Works down the columns, and then along the rows.
+template <int kSide, int kSpan, void (*kTransform)(const FloatVec (&)[kSide], FloatVec (&)[kSpan])>
+[[gnu::flatten]] void TransformSquare(const float* const* pixels, int64_t channels, float* to,
+                                      int64_t stride) {
+  ForEachVector(channels, [&](int64_t channel, int64_t count) HWY_ATTR {
+    FloatVec columns[kSide][kSpan];
+    FloatVec line[kSide];
+    for (int x = 0; x < kSide; ++x) {
       THAW_UNROLLED
-      for (int y = 0; y < kSpan; ++y) {
-        const float* from = pixels[y * kSpan + x] + channel;
-        line[y] = LoadUpTo(from, channels - channel);
-        __builtin_prefetch(from + kSize * channels);  // For the next tile.
+      for (int y = 0; y < kSide; ++y) {
+        const float* from = pixels[y * kSide + x] + channel;
+        line[y] = LoadUpTo(from, count);
+        __builtin_prefetch(from + (kSpan - 2) * channels);  // For the next tile.
       }
-      TransformInputs(line, columns[x]);
+      kTransform(line, columns[x]);
     }
     for (int y = 0; y < kSpan; ++y) {
       THAW_UNROLLED
-      for (int x = 0; x < kSpan; ++x) line[x] = columns[x][y];
+      for (int x = 0; x < kSide; ++x) line[x] = columns[x][y];
       FloatVec row[kSpan];
-      TransformInputs(line, row);
+      kTransform(line, row);
       THAW_UNROLLED
       for (int x = 0; x < kSpan; ++x) {
-        StoreUpTo(row[x], to + (y * kSpan + x) * stride + channel, channels - channel);
+        StoreUpTo(row[x], to + (y * kSpan + x) * stride + channel, count);
       }
     }
-  }
+  });
 }
 
-template <int kSize>
-bool TransformOutput(const float* products, int64_t stride, const OutputTile& shared) {
+[[gnu::flatten]] void TransformLine(const float* const* pixels, int64_t channels, float* to,
+                                    int64_t stride) {
+  ForEachVector(channels, [&](int64_t channel, int64_t count) HWY_ATTR {
+    FloatVec line[6];
+    FloatVec row[6];
+    THAW_UNROLLED
+    for (int x = 0; x < 6; ++x) line[x] = LoadUpTo(pixels[x] + channel, count);
+    TransformInputs(line, row);
+    THAW_UNROLLED
+    for (int x = 0; x < 6; ++x) StoreUpTo(row[x], to + x * stride + channel, count);
+  });
+}
+
+template <WinogradTile kTile>
+[[gnu::flatten]] bool TransformOutput(const float* products, int64_t stride,
+                                      const OutputTile& shared) {
+  constexpr int kSize = TileWidth(kTile);
   constexpr int kSpan = kSize + 2;
   const FloatTag d;
   const OutputTile tile = shared;  // A copy that no store can alias.
@@ -95,19 +133,22 @@ bool TransformOutput(const float* products, int64_t stride, const OutputTile& sh
   const FloatVec low = hn::Set(d, epilogue.activation.low);
   const FloatVec high = hn::Set(d, epilogue.activation.high);
   FloatVec zero_or_nan = hn::Zero(d);
-  for (int64_t channel = 0; channel < tile.channels; channel += kFloatLanes) {
-    const int64_t left = tile.channels - channel;
-    FloatVec columns[kSpan][kSize];
+  ForEachVector(tile.channels, [&](int64_t channel, int64_t count) HWY_ATTR {
+    FloatVec columns[kSpan][TileHeight(kTile)];
     FloatVec line[kSpan];
     for (int x = 0; x < kSpan; ++x) {
-      THAW_UNROLLED
-      for (int y = 0; y < kSpan; ++y) {
-        line[y] = LoadUpTo(products + (y * kSpan + x) * stride + channel, left);
+      if constexpr (kTile == WinogradTile::kLineOfFour) {
+        columns[x][0] = LoadUpTo(products + x * stride + channel, count);
+      } else {
+        THAW_UNROLLED
+        for (int y = 0; y < kSpan; ++y) {
+          line[y] = LoadUpTo(products + (y * kSpan + x) * stride + channel, count);
+        }
+        TransformProducts(line, columns[x]);
       }
-      TransformProducts(line, columns[x]);
     }
     const FloatVec bias =
-        epilogue.bias == nullptr ? hn::Zero(d) : LoadUpTo(epilogue.bias + channel, left);
+        epilogue.bias == nullptr ? hn::Zero(d) : LoadUpTo(epilogue.bias + channel, count);
     for (int64_t y = 0; y < tile.rows; ++y) {
       THAW_UNROLLED
       for (int x = 0; x < kSpan; ++x) line[x] = columns[x][y];
@@ -120,22 +161,32 @@ bool TransformOutput(const float* products, int64_t stride, const OutputTile& sh
         __builtin_prefetch(tile.first_pixel.data + at + kSize * tile.channels);
         zero_or_nan = hn::Or(zero_or_nan, hn::Sub(row[x], row[x]));
         FloatVec v = hn::Add(row[x], bias);
-        if (epilogue.residual != nullptr) v = hn::Add(v, LoadUpTo(epilogue.residual + at, left));
-        StoreUpTo(ClampKeepingNan(v, low, high), tile.first_pixel.data + at, left);
+        if (epilogue.residual != nullptr) v = hn::Add(v, LoadUpTo(epilogue.residual + at, count));
+        StoreUpTo(ClampKeepingNan(v, low, high), tile.first_pixel.data + at, count);
       }
     }
-  }
+  });
   return hn::AllTrue(d, hn::Eq(zero_or_nan, hn::Zero(d)));
 }
 
-void TransformInputOfSize(int size, const float* const* pixels, int64_t channels, float* to,
-                          int64_t stride) {
-  (size == 2 ? TransformInput<2> : TransformInput<4>)(pixels, channels, to, stride);
+void TransformAnyInput(WinogradTile tile, const float* const* pixels, int64_t channels, float* to,
+                       int64_t stride) {
+  static constexpr std::array kByTile = {TransformSquare<4, 4, TransformInputs>,
+                                         TransformSquare<6, 6, TransformInputs>, TransformLine};
+  kByTile[static_cast<size_t>(tile)](pixels, channels, to, stride);
 }
 
-bool TransformOutputOfSize(int size, const float* products, int64_t stride,
-                           const OutputTile& tile) {
-  return (size == 2 ? TransformOutput<2> : TransformOutput<4>)(products, stride, tile);
+void TransformSquareOfGradients(const float* const* pixels, int64_t channels, float* to,
+                                int64_t stride) {
+  TransformSquare<4, 6, TransformGradients>(pixels, channels, to, stride);
+}
+
+bool TransformAnyOutput(WinogradTile tile, const float* products, int64_t stride,
+                        const OutputTile& target) {
+  using enum WinogradTile;
+  static constexpr std::array kByTile = {TransformOutput<kTwoByTwo>, TransformOutput<kFourByFour>,
+                                         TransformOutput<kLineOfFour>};
+  return kByTile[static_cast<size_t>(tile)](products, stride, target);
 }
 
 }  // namespace
@@ -145,13 +196,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace thaw::impl {
 
-HWY_EXPORT(TransformInputOfSize);
-HWY_EXPORT(TransformOutputOfSize);
+HWY_EXPORT(TransformAnyInput);
+HWY_EXPORT(TransformSquareOfGradients);
+HWY_EXPORT(TransformAnyOutput);
 
-std::vector<float> WinogradFilterTransform(int size) {
+std::vector<float> WinogradFilterTransform(WinogradTile tile) {
   const std::vector<double> points =
-      size == 2 ? std::vector<double>{0, 1, -1}
-                : std::vector<double>{0, kNearPoint, -kNearPoint, kFarPoint, -kFarPoint};
+      TileWidth(tile) == 2 ? std::vector<double>{0, 1, -1}
+                           : std::vector<double>{0, kNearPoint, -kNearPoint, kFarPoint, -kFarPoint};
   // Evaluates the filter at each point, over the denominator of its Lagrange polynomial.
   std::vector<std::array<double, 3>> rows;
   for (const double point : points) {
@@ -162,6 +214,10 @@ std::vector<float> WinogradFilterTransform(int size) {
   rows.push_back({0, 0, 1});  // At infinity.
   std::vector<float> matrix;
   for (const auto& down : rows) {
+    if (tile == WinogradTile::kLineOfFour) {
+      matrix.insert(matrix.end(), down.begin(), down.end());
+      continue;
+    }
     for (const auto& along : rows) {
       for (int tap = 0; tap < 9; ++tap) matrix.push_back(down[tap / 3] * along[tap % 3]);
     }
@@ -169,13 +225,19 @@ std::vector<float> WinogradFilterTransform(int size) {
   return matrix;
 }
 
-void TransformInputTile(int size, const float* const* pixels, int64_t channels, float* to,
+void TransformInputTile(WinogradTile tile, const float* const* pixels, int64_t channels, float* to,
                         int64_t stride) {
-  HWY_DYNAMIC_DISPATCH(TransformInputOfSize)(size, pixels, channels, to, stride);
+  HWY_DYNAMIC_DISPATCH(TransformAnyInput)(tile, pixels, channels, to, stride);
 }
 
-bool TransformOutputTile(int size, const float* products, int64_t stride, const OutputTile& tile) {
-  return HWY_DYNAMIC_DISPATCH(TransformOutputOfSize)(size, products, stride, tile);
+void TransformGradientTile(const float* const* pixels, int64_t channels, float* to,
+                           int64_t stride) {
+  HWY_DYNAMIC_DISPATCH(TransformSquareOfGradients)(pixels, channels, to, stride);
+}
+
+bool TransformOutputTile(WinogradTile tile, const float* products, int64_t stride,
+                         const OutputTile& target) {
+  return HWY_DYNAMIC_DISPATCH(TransformAnyOutput)(tile, products, stride, target);
 }
 
 }  // namespace thaw::impl

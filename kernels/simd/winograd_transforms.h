@@ -1,8 +1,7 @@
-// Winograd's transforms for 3x3 filters, with the channels last.
+// Winograd's transforms for filters of three taps, with the channels last.
 //
-// A tile of `size` x `size` outputs, where `size` is 2 or 4, depends on (size + 2)^2 inputs. Once
-// those and the filter are transformed, the tile needs one product for each of them, not nine for
-// each output.
+// Along an axis, n outputs depend on n + 2 inputs. Once those and the filter are transformed,
+// a tile needs one product for each of its inputs, not three or nine for each of its outputs.
 #ifndef THAW_KERNELS_SIMD_WINOGRAD_TRANSFORMS_H_
 #define THAW_KERNELS_SIMD_WINOGRAD_TRANSFORMS_H_
 
@@ -18,12 +17,27 @@ namespace thaw::impl {
 inline constexpr float kNearPoint = 0.625F;
 inline constexpr float kFarPoint = 1.5F;
 
-// The (size + 2)^2 x 9 matrix that transforms the taps of a filter.
-std::vector<float> WinogradFilterTransform(int size);
+// In outputs. A line is transformed along the width alone.
+enum class WinogradTile : uint8_t { kTwoByTwo, kFourByFour, kLineOfFour };
+
+constexpr int TileWidth(WinogradTile tile) { return tile == WinogradTile::kTwoByTwo ? 2 : 4; }
+constexpr int TileHeight(WinogradTile tile) {
+  return tile == WinogradTile::kLineOfFour ? 1 : TileWidth(tile);
+}
+constexpr int TileInputs(WinogradTile tile) {
+  return (TileWidth(tile) + 2) * (tile == WinogradTile::kLineOfFour ? 1 : TileHeight(tile) + 2);
+}
+
+// The matrix that transforms a filter: a row for each input of the tile, a column for each tap.
+std::vector<float> WinogradFilterTransform(WinogradTile tile);
 
 // `pixels` points to each input of the tile, row by row. Results lie `stride` apart.
-void TransformInputTile(int size, const float* const* pixels, int64_t channels, float* to,
+void TransformInputTile(WinogradTile tile, const float* const* pixels, int64_t channels, float* to,
                         int64_t stride);
+
+// The transpose of the output transform of kFourByFour. `pixels` points to each of the 16
+// outputs' gradients, and the results are those of the 36 products.
+void TransformGradientTile(const float* const* pixels, int64_t channels, float* to, int64_t stride);
 
 // The part of a tile that lies inside the image.
 struct OutputTile {
@@ -35,7 +49,8 @@ struct OutputTile {
 };
 
 // `products` lie `stride` apart. Returns false where any result is not finite.
-bool TransformOutputTile(int size, const float* products, int64_t stride, const OutputTile& tile);
+bool TransformOutputTile(WinogradTile tile, const float* products, int64_t stride,
+                         const OutputTile& target);
 
 }  // namespace thaw::impl
 

@@ -245,6 +245,21 @@ def test_convolution(window, groups, layout, dtype):
         assert_near(run_op("Conv3D", x, w, **attrs), layout(y), 1e-4)
 
 
+@pytest.mark.parametrize("first", [0.5, np.inf, np.nan])
+@pytest.mark.parametrize("channels, outputs", [(3, 5), (19, 33)])
+@pytest.mark.parametrize("padding", ["SAME", "VALID", [(0, 3), (0, 1)]])
+def test_filter_gradient_of_many_pixels(padding, channels, outputs, first):
+    window = Window((15, 13), (3, 3), (1, 1), padding)
+    x, dy = normal(27, *window.image, channels), normal(27, *window.output, outputs)
+    x[0, 0, 0, 0] = first
+    w = np.zeros((3, 3, channels, outputs))
+    for out, tap, at in window:
+        w[tap] += np.einsum("ni,no->io", x[at].astype(float), dy[out])
+    attrs = Layout(False).attrs(window)
+    got = run_op("Conv2DBackpropFilter", x, list(w.shape), dy, **attrs)
+    np.testing.assert_allclose(got, w, rtol=0, atol=1e-3)
+
+
 @pytest.mark.parametrize("channels, multiplier", [(37, 1), (3, 2), (1, 3)])
 @pytest.mark.parametrize("window", PLANAR)
 def test_depthwise_gradients(window, channels, multiplier, layout):

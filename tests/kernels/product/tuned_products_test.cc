@@ -213,18 +213,33 @@ TEST(Convolution, DepthwiseMatchesTwin) {
 TEST(Convolution, WinogradMatchesTwin) {
   const Window small = {.batch = 1, .channels = 17, .axes = {{{}, {6, 6, 3}, {6, 6, 3}}}};
   const Window large = {.batch = 2, .channels = 17, .axes = {{{}, {21, 21, 3}, {18, 18, 3}}}};
-  ASSERT_EQ(WinogradFilter::BestTileSize({3, 3, 17, 19}, small, {}, true), 2);
-  ASSERT_EQ(WinogradFilter::BestTileSize({3, 3, 17, 19}, large, {}, true), 4);
+  ASSERT_EQ(WinogradFilter::BestTile({3, 3, 17, 19}, small, {}, true), WinogradTile::kTwoByTwo);
+  ASSERT_EQ(WinogradFilter::BestTile({3, 3, 17, 19}, large, {}, true), WinogradTile::kFourByFour);
   CheckConvolution({{1, 6, 6, 17}, {3, 3, 17, 19}});
   CheckConvolution({{1, 5, 7, 17}, {3, 3, 17, 19}});
   CheckConvolution({{2, 21, 18, 17}, {3, 3, 17, 19}});
   CheckConvolution({{1, 10, 9, 16}, {3, 3, 16, 32}, 1, 1, Padding::kExplicit});
 }
 
+TEST(Convolution, WinogradLinesMatchTwin) {
+  const Window line = {.batch = 2, .channels = 17, .axes = {{{}, {}, {131, 131, 13}}}};
+  ASSERT_EQ(WinogradFilter::BestTile({1, 13, 17, 33}, line, {}, true), WinogradTile::kLineOfFour);
+  CheckConvolution({{2, 1, 131, 17}, {1, 13, 17, 33}});
+  CheckConvolution({{1, 14, 30, 16}, {2, 5, 16, 32}, 1, 1, Padding::kValid});
+  CheckConvolution({{1, 5, 22, 16}, {4, 3, 16, 32}, 1, 1, Padding::kExplicit});
+}
+
+TEST(Convolution, LargeFilterOverFewTilesMatchesTwin) {
+  CheckConvolution({{1, 7, 6, 128}, {3, 3, 128, 256}});
+  CheckConvolution({{1, 7, 11, 256}, {3, 3, 256, 128}}, std::numeric_limits<float>::infinity());
+  CheckConvolution({{2, 9, 6, 256}, {3, 3, 256, 128}, 1, 1, Padding::kValid});
+}
+
 TEST(Convolution, KeepsInfinityAndNanToTheirWindows) {
   using Limits = std::numeric_limits<float>;
   for (const float value : {Limits::infinity(), Limits::quiet_NaN()}) {
     CheckConvolution({{1, 12, 12, 16}, {3, 3, 16, 16}}, value);
+    CheckConvolution({{1, 1, 99, 16}, {1, 5, 16, 32}}, value);
     CheckConvolution({{1, 5, 9, 16}, {3, 3, 1, 16}}, value);
   }
 }
