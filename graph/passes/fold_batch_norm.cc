@@ -106,23 +106,29 @@ bool ComposeMaps(ChannelMaps& maps, ChannelMaps next) {
   return true;
 }
 
-Tensor ScaledWeights(const ProductNode& product, const Tensor& weights, const ChannelMaps& maps) {
+Tensor ScaledWeights(const ProductNode& product, const Tensor& weights, const ChannelMaps& maps,
+                     ThreadPool& pool) {
   std::vector<float> scales;
   for (const ChannelMap& map : maps) {
     scales.insert(scales.end(), product.weights_in_a_row, static_cast<float>(map.scale));
   }
   Tensor scaled(DType::kFloat, weights.shape());
   const int64_t period = std::ssize(scales);
-  for (int64_t start = 0; start < weights.size(); start += period) {
-    const float* from = weights.data<float>() + start;
-    float* __restrict to = scaled.data<float>() + start;
-    for (int64_t i = 0; i < period; ++i) to[i] = from[i] * scales[i];
-  }
+  // Most of the time goes into touching fresh memory, which threads can do side by side.
+  pool.ParallelFor(weights.size() / std::max<int64_t>(period, 1), period / 4.0,
+                   [&](int64_t row, int64_t end) {
+                     for (; row < end; ++row) {
+                       const float* from = weights.data<float>() + row * period;
+                       float* __restrict to = scaled.data<float>() + row * period;
+                       for (int64_t i = 0; i < period; ++i) to[i] = from[i] * scales[i];
+                     }
+                   });
   DropPages(weights);
   return scaled;
 }
 
-void FoldIntoProduct(Graph& graph, const Consumers& consumers, const ProductNode& product) {
+void FoldIntoProduct(Graph& graph, const Consumers& consumers, const ProductNode& product,
+                     ThreadPool& pool) {
   // Each fold copies the weights, which the many steps of an unrolled loop must keep sharing.
   constexpr size_t kMostCopies = 8;
   Node& node = *product.node;
@@ -142,8 +148,9 @@ void FoldIntoProduct(Graph& graph, const Consumers& consumers, const ProductNode
   if (chain.empty()) return;
 
   if (std::ranges::any_of(maps, [](const ChannelMap& map) { return map.scale != 1; })) {
-    node.inputs[1] = graph.AddConstant(Cat(node.name(), "/scaled_weights"),
-                                       ScaledWeights(product, *node.inputs[1].constant(), maps));
+    node.inputs[1] =
+        graph.AddConstant(Cat(node.name(), "/scaled_weights"),
+                          ScaledWeights(product, *node.inputs[1].constant(), maps, pool));
   }
   Tensor shifts(DType::kFloat, product.ChannelShape());
   std::ranges::transform(maps, shifts.data<float>(), &ChannelMap::shift);
@@ -162,10 +169,11 @@ void FoldIntoProduct(Graph& graph, const Consumers& consumers, const ProductNode
 
 }  // namespace
 
-Status FoldBatchNorm(Graph& graph) {
+Status FoldBatchNorm(Graph& graph, ThreadPool& pool) {
   const Consumers consumers(graph);
   for (Node* node : std::vector(graph.nodes())) {
-    if (const auto product = ProductNode::Match(*node)) FoldIntoProduct(graph, consumers, *product);
+    if (const auto product = ProductNode::Match(*node))
+      FoldIntoProduct(graph, consumers, *product, pool);
   }
   return graph.Tidy();
 }

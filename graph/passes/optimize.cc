@@ -4,6 +4,7 @@
 #include "graph/passes/foreign_nodes.h"
 #include "graph/passes/fuse_elementwise.h"
 #include "graph/passes/fuse_products.h"
+#include "graph/passes/pair_convolutions.h"
 #include "graph/passes/simplify.h"
 #include "graph/passes/trim_rnns.h"
 
@@ -17,8 +18,9 @@ StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& ev
   std::vector<FrozenVariable> frozen = FreezeVariables(graph, evaluator.state, changing);
   if (!frozen.empty()) THAW_RETURN_IF_ERROR(Simplify(graph, evaluator));
   THAW_RETURN_IF_ERROR(DropIdleControls(graph));
-  THAW_RETURN_IF_ERROR(FoldBatchNorm(graph));
+  THAW_RETURN_IF_ERROR(FoldBatchNorm(graph, evaluator.host.pool()));
   THAW_RETURN_IF_ERROR(FuseProducts(graph));
+  if (!has_gpu) THAW_RETURN_IF_ERROR(PairConvolutions(graph));
   TrimRnns(graph);
   if (!has_gpu) THAW_RETURN_IF_ERROR(FuseElementwise(graph));
   return frozen;

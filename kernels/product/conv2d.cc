@@ -127,6 +127,7 @@ void RegisterConv2DOps(Registry& registry) {
   Conv2DOp<kDepthwise>(registry,
                        "_DepthwiseWithTail(input: T, filter: T, addends: N * T) -> (output: T)")
       .Attrs(kTailAttrs);
+  RegisterConvolutionPairOp(registry);
 }
 
 }  // namespace thaw::impl
