@@ -33,9 +33,10 @@ class BlockRunner {
       } else {
         const int64_t x_stride = stage_.places[call.x].row_stride;
         const int64_t y_stride = stage_.places[call.y].row_stride;
+        const int64_t z_stride = stage_.places[call.z].row_stride;
         for (int64_t row = 0; row < rows_; ++row) {
           Apply(call, at_[call.x] + row * x_stride, at_[call.y] + row * y_stride,
-                at_[call.z] + row * columns_, columns_);
+                at_[call.z] + row * z_stride, columns_);
         }
       }
     }

@@ -11,8 +11,10 @@ using StepKind = ChainStep::Kind;
 
 constexpr int64_t kLongestBlock = 1024;
 constexpr int64_t kFloatsInLine = 16;
-// A call for each row does not pay below this length.
-constexpr int64_t kLeastOwnRow = 32;
+constexpr int64_t kLeastBlock = 64;
+// Shorter rows are copied end to end, which costs less than a call for each.
+constexpr int64_t kLeastOwnRow = 12;
+constexpr int64_t kLeastSummedRow = kLeastBlock / 2;  // So that LengthenBlocks moves no sum.
 
 // The strides of a tensor that is read as one of `shape`, which is broadcast to `rank` axes.
 Shape BroadcastStrides(const Shape& tensor, const Shape& shape, int rank) {
@@ -49,6 +51,16 @@ void JoinAxes(ChainStage& stage) {
   }
 }
 
+// Where the last two axes hold little, takes the rows of a block from the longest axis.
+void LengthenBlocks(ChainStage& stage) {
+  if (stage.rows() * stage.columns() >= kLeastBlock) return;
+  const int row_axis = stage.sizes.rank() - 2;
+  const auto longest = static_cast<int>(
+      std::max_element(stage.sizes.begin(), stage.sizes.end() - 1) - stage.sizes.begin());
+  std::swap(stage.sizes[longest], stage.sizes[row_axis]);
+  for (ChainPlace& place : stage.places) std::swap(place.strides[longest], place.strides[row_axis]);
+}
+
 // Decides how each place is read. `scratch_blocks` are taken already.
 void CutIntoBlocks(ChainStage& stage, int scratch_blocks) {
   const int rank = stage.sizes.rank();
@@ -60,8 +72,12 @@ void CutIntoBlocks(ChainStage& stage, int scratch_blocks) {
   for (size_t i = 0; i < stage.places.size(); ++i) {
     ChainPlace& place = stage.places[i];
     place.row_stride = place.strides[rank - 2];
+    // One row that serves many blocks is copied once for them all.
+    const bool is_shared = place.row_stride == 0 && 2 * stage.columns() <= kLongestBlock &&
+                           stage.rows() * stage.columns() >= 8 * kLongestBlock;
+    const bool is_short = stage.columns() < kLeastOwnRow;
     if (!is_written[i] &&
-        (place.strides.back() > 1 || (stage.columns() < kLeastOwnRow && !is_one_run(place)))) {
+        (place.strides.back() > 1 || ((is_shared || is_short) && !is_one_run(place)))) {
       place.scratch = scratch_blocks++;
     }
     if (place.is_in_scratch()) place.row_stride = stage.columns();
@@ -82,7 +98,7 @@ void CutIntoBlocks(ChainStage& stage, int scratch_blocks) {
     const ChainPlace& y = stage.places[call.y];
     if (!x.is_in_scratch() && x.strides.back() == 0) call.repeated = Repeated::kX;
     if (!y.is_in_scratch() && y.strides.back() == 0) call.repeated = Repeated::kY;
-    call.by_rows = !is_one_run(x) || !is_one_run(y);
+    call.by_rows = !is_one_run(x) || !is_one_run(y) || !is_one_run(stage.places[call.z]);
   }
 }
 
@@ -118,7 +134,7 @@ class ChainPlanner {
     const Shape& shape = DomainOf(value);
     const int64_t axis = program_.step(value).axis;
     return !joins_ || (axis != -1 && axis != shape.rank() - 1) || shape.num_elements() == 0 ||
-           shape.back() < kLeastOwnRow || shape.back() > kLongestBlock;
+           shape.back() < kLeastSummedRow || shape.back() > kLongestBlock;
   }
 
   // Broadcasting only adds axes and elements, so smaller steps can run first. None is then
@@ -217,6 +233,7 @@ class ChainPlanner {
       stage.places[place_of_[value]].scratch = static_cast<int>(block - needed_by.begin());
     }
     JoinAxes(stage);
+    LengthenBlocks(stage);
     CutIntoBlocks(stage, static_cast<int>(needed_by.size()));
     return stage;
   }
@@ -234,7 +251,6 @@ class ChainPlanner {
 
 // One awkward broadcast must not slow every step, and a row that is summed must fit a block.
 bool IsCramped(const ChainStage& stage) {
-  constexpr int64_t kLeastBlock = 64;
   const auto sums = [](const ChainCall& call) {
     return call.unary == nullptr && call.binary == nullptr;
   };

@@ -74,7 +74,18 @@ def test_a_cell_with_its_split_is_one_node(shape, axis):
 @pytest.mark.parametrize("axis", [2, -1, 1])
 @pytest.mark.parametrize(
     "shape",
-    [(4, 50, 100), (1, 1, 64), (300, 3, 2), (2, 3, 1100), (2, 900, 5), (2, 3, 0), (2, 1, 1)],
+    [
+        (4, 50, 100),
+        (3, 301, 40),
+        (40, 1, 32),
+        (700, 3, 14),
+        (1, 1, 64),
+        (300, 3, 2),
+        (2, 3, 1100),
+        (2, 900, 5),
+        (2, 3, 0),
+        (2, 1, 1),
+    ],
 )
 def test_broadcasts_and_a_sum_are_one_node(shape, axis, keep_dims):
     batch, frames, units = shape
