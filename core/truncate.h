@@ -27,7 +27,8 @@ constexpr To TruncateToInteger(From value) {
 template <typename T>
 constexpr T WithoutLowBits(T value, int count) {
   using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-  return value != value ? value : std::bit_cast<T>(std::bit_cast<Bits>(value) >> count << count);
+  const bool is_nan = value != value;  // NOLINT(misc-redundant-expression)
+  return is_nan ? value : std::bit_cast<T>(std::bit_cast<Bits>(value) >> count << count);
 }
 
 }  // namespace thaw::impl

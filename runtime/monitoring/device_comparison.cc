@@ -119,7 +119,10 @@ Status DeviceComparer::After(const Instruction& instruction) {
   for (int port = 0; port < instruction.num_outputs; ++port) {
     const int32_t slot = instruction.output + port;
     const bool is_read = std::ranges::count(instruction.releases, slot) == 0;
-    if (is_read && !IsReserveSpace(step.call.output_arg(port)))
+    const ArgSchema& output = step.call.output_arg(port);
+    // cuDNN gives only the last step of this one, and the plan reads no other.
+    const bool is_partial = step.call.attrs.Has("_only_h_and_last_cs") && output.name == "cs";
+    if (is_read && !is_partial && !IsReserveSpace(output))
       Compare(instruction, Cat("output ", port), slots_[slot].OnHost(), (*wanted)[port]);
   }
   for (const auto& [variable, copy] : variables_) {

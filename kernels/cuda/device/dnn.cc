@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/cuda/device/making_room.h"
+
 namespace thaw::impl::gpu {
 
 Status LibraryFailure(std::string_view call, std::string_view status, bool is_out_of_memory,
@@ -44,7 +46,7 @@ Tensor AlignedForDnn(const Tensor& tensor) {
 
 Dnn::Dnn(Gpu& gpu, std::function<std::string()> describe) : describe_(std::move(describe)) {
   void* handle = nullptr;
-  ThrowIfFailed(gpu.driver().OpenDnn(&api_, &handle));
+  CallMakingRoom(gpu, [&] { return gpu.driver().OpenDnn(&api_, &handle); });
   handle_ = static_cast<DnnHandle>(handle);
 }
 

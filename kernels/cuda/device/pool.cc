@@ -144,6 +144,11 @@ Pool::Reservation Pool::EndWatchAndReserve(std::string_view owner) {
   return reservation;
 }
 
+void Pool::GiveBackIdle() {
+  const std::lock_guard lock(mutex_);
+  ReleaseIdle();
+}
+
 void Pool::SetOwner(std::string_view node) {
   const std::lock_guard lock(mutex_);
   owner_ = node;

@@ -33,6 +33,7 @@ class Pool final : public Allocator, public Metered {
 
   // The node that the following allocations are charged to.
   void SetOwner(std::string_view node);
+  void GiveBackIdle();
 
   // The rest is for recording runs.
   struct Reservation {

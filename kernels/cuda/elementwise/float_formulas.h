@@ -15,7 +15,7 @@ namespace thaw::impl::gpu {
 
 template <typename T>
 constexpr bool IsNanValue(T x) {
-  if constexpr (std::is_floating_point_v<T>) return x != x;
+  if constexpr (std::is_floating_point_v<T>) return x != x;  // NOLINT(misc-redundant-expression)
   return false;
 }
 

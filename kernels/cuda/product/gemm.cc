@@ -1,6 +1,7 @@
 #include "kernels/cuda/product/gemm.h"
 
 #include "kernels/cuda/device/dnn.h"
+#include "kernels/cuda/device/making_room.h"
 #include "kernels/cuda/driver/blas.h"
 
 namespace thaw::impl::gpu {
@@ -33,7 +34,7 @@ std::string DescribeGemm(const GemmArgs& args) {
 void GemmWithBlas(Gpu& gpu, const GemmArgs& args) {
   const BlasApi* api = nullptr;
   void* opened = nullptr;
-  ThrowIfFailed(gpu.driver().OpenBlas(&api, &opened));
+  CallMakingRoom(gpu, [&] { return gpu.driver().OpenBlas(&api, &opened); });
   auto* handle = static_cast<BlasHandle>(opened);
   const BlasType type = BlasTypeOf(args.dtype);
   const BlasCompute compute = type == BlasType::kDouble || type == BlasType::kComplex128

@@ -8,6 +8,7 @@
 #include "graph/extract.h"
 #include "graph/formats/load.h"
 #include "kernels/cuda/array/copy_args.h"
+#include "kernels/cuda/device/making_room.h"
 #include "kernels/cuda/device/op.h"
 #include "kernels/cuda/device/open.h"
 #include "kernels/cuda/sim/fibers.h"
@@ -153,6 +154,23 @@ TEST_F(SimulatorTest, ThePoolReusesBlocksAndMakesRoomUnderItsCap) {
               ThrowsMessage<StatusError>(AllOf(HasSubstr("float32[5] needs 20 bytes"),
                                                HasSubstr("only 0 bytes of the cap of 1.0 MiB"),
                                                HasSubstr("1.0 MiB for node 'hog'"))));
+}
+
+TEST_F(SimulatorTest, IdleBlocksMakeRoomForALibrary) {
+  const auto free_bytes = [&] {
+    DeviceFacts facts;
+    ThrowIfFailed(gpu().driver().Describe(&facts));
+    return facts.free_bytes;
+  };
+  const size_t all = free_bytes();
+  const auto take_all = [&] {
+    return free_bytes() == all ? DriverStatus() : DriverStatus{"opening", "no room", true};
+  };
+  Tensor held = gpu().Allocate(DType::kUint8, {1000});
+  EXPECT_THAT([&] { CallMakingRoom(gpu(), take_all); },
+              ThrowsMessage<StatusError>(HasSubstr("no room")));
+  held.Reset();
+  EXPECT_NO_THROW(CallMakingRoom(gpu(), take_all));
 }
 
 TEST(FibersTest, ReduceAcrossABlock) {

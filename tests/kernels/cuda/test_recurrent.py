@@ -248,6 +248,7 @@ def test_block_lstm_goes_to_cudnn_where_it_can(
     fetches = [outputs[6], read(g, outputs[1], fed[1], sizes)]
     feeds = dict(zip(fed, values)) | {sizes: np.int32(lengths)}
     want = g.session(gpus="none").run(fetches, feeds)
+    g.session(**ON_GPU, compare_devices=True).run(fetches, feeds)  # It raises on a false alarm.
     session = g.session(**SIMULATED)
     for _ in range(4):  # The last may be a replay.
         assert_same(session.run(fetches, feeds), want)
