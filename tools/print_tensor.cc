@@ -15,7 +15,7 @@ constexpr int64_t kMostInFull = 200;  // Elements.
 constexpr int64_t kEdge = 3;          // Elements, or rows, at each end of what is cut short.
 constexpr size_t kLongestString = 1000;
 
-std::string ElementText(const Tensor& tensor, int64_t index) {
+std::string PrintedElement(const Tensor& tensor, int64_t index) {
   const DType dtype = tensor.dtype();
   if (dtype == DType::kString) {
     const std::string& text = tensor.data<std::string>()[index];
@@ -41,7 +41,7 @@ std::string RowText(const Tensor& tensor, int64_t row, bool is_cut) {
   std::vector<std::string> items;
   for (int64_t i = 0, last = -1; i < width; last = i, i = NextShown(i, width, is_cut)) {
     if (i > last + 1) items.emplace_back("...");
-    items.push_back(ElementText(tensor, row * width + i));
+    items.push_back(PrintedElement(tensor, row * width + i));
   }
   return Cat("[", Join(items, ", "), "]");
 }
@@ -87,9 +87,10 @@ void PrintStatistics(const Tensor& tensor) {
   }
   std::vector<std::string> facts;
   if (nans < wide.size()) {
-    facts = {Cat("min ", ElementText(tensor, lowest)),
-             absl::StrFormat("mean %.6g", sum / (wide.size() - nans)),
-             Cat("max ", ElementText(tensor, highest), " at ", IndexOf(highest, tensor.shape()))};
+    facts = {
+        Cat("min ", PrintedElement(tensor, lowest)),
+        absl::StrFormat("mean %.6g", sum / (wide.size() - nans)),
+        Cat("max ", PrintedElement(tensor, highest), " at ", IndexOf(highest, tensor.shape()))};
   }
   if (nans > 0) facts.push_back(Cat(nans, " NaN"));
   PrintLine("  " + Join(facts, ", "));
@@ -100,7 +101,7 @@ void PrintStatistics(const Tensor& tensor) {
 void PrintTensor(std::string_view name, const Tensor& tensor) {
   PrintLine(Cat(name, "  ", tensor));
   if (tensor.size() == 0) return;
-  if (tensor.rank() == 0) return PrintLine("  " + ElementText(tensor, 0));
+  if (tensor.rank() == 0) return PrintLine("  " + PrintedElement(tensor, 0));
   const bool is_cut = tensor.size() > kMostInFull;
   PrintRows(tensor, is_cut);
   if (is_cut && kReals.contains(tensor.dtype())) PrintStatistics(tensor);

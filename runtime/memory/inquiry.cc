@@ -94,7 +94,7 @@ StatusOr<MemoryForecast> MemoryInquiry::Forecast(SizedFeeds sized) {
 // Where assumed sizes do not fit together, the feeds may have time on their first axis.
 StatusOr<MemoryForecast> MemoryInquiry::ForecastInEitherLayout(
     const std::function<SizedFeeds()>& make_feeds) {
-  const StatusOr<MemoryForecast> usual = Forecast(make_feeds());
+  StatusOr<MemoryForecast> usual = Forecast(make_feeds());
   if (usual.ok()) return usual;
   std::string text(MessageOf(usual.status()));
   for (size_t i = 0; i < sized_.feeds.size(); ++i) {

@@ -41,7 +41,7 @@ std::string StepText(const NumericsReport& report) {
 }
 
 std::string InputText(const InputValue& input) {
-  const std::string name = input.name.empty() ? input.type : Cat("'", input.name, "' ", input.type);
+  std::string name = input.name.empty() ? input.type : Cat("'", input.name, "' ", input.type);
   if (input.range.empty()) return name;
   if (input.value.empty() || input.value == input.range) return Cat(name, " is ", input.range);
   return Cat(name, " is ", input.value, " there; ", input.range);
