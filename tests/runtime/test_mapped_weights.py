@@ -43,7 +43,7 @@ def original(tmp_path_factory):
 
 @pytest.fixture
 def model(original, tmp_path):
-    return shutil.copy(original[0], tmp_path / "model.pb")
+    return shutil.copy2(original[0], tmp_path / "model.pb")
 
 
 @pytest.mark.parametrize("optimize", [True, False])
