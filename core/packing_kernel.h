@@ -11,6 +11,7 @@ namespace thaw::impl {
 struct PackedWeights {
   int input = -1;     // The one that Prepare packs and releases where it is constant; or none.
   int64_t bytes = 0;  // Of all the forms that the kernel then keeps.
+  int64_t spared_scratch = 0;  // What a constant needs no room for, where that is over `bytes`.
 };
 
 // A second base of such a kernel.

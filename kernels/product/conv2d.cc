@@ -46,7 +46,7 @@ class Conv2DKernel final : public Kernel, public PackingKernel {
   PackedWeights ForecastPacking(const KernelContext& context) const override {
     const StatusOr<ConvolutionGeometry> geometry = attrs_.ResolveForward(context);
     if (!geometry.ok() || !IsWorthPacking(context.input(1))) return {};
-    return {1, ConstantFilterBytes(*geometry)};
+    return {1, ConstantFilterBytes(*geometry), FilterScratchBytes(*geometry)};
   }
 
   Status Run(KernelContext& context) const override {

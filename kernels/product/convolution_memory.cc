@@ -47,6 +47,11 @@ int64_t ConstantFilterBytes(const ConvolutionGeometry& geometry) {
   return geometry.window.channels == filter[2] ? whole : 2 * whole;
 }
 
+int64_t FilterScratchBytes(const ConvolutionGeometry& geometry) {
+  const bool is_transformed = SuitsFewTiles(geometry.filter, geometry.window, {});
+  return (is_transformed ? 4 : 1) * FloatBytes(geometry.filter);  // 36 weights for every 9.
+}
+
 HiddenBytes ForwardConvolutionScratch(const OpCall& call, std::span<const Shape> inputs,
                                       int threads) {
   const bool pads = call.attrs.String("padding") != "VALID";

@@ -11,6 +11,8 @@ namespace thaw::impl {
 
 // Of a ConstantFilter, once it has met such an input.
 int64_t ConstantFilterBytes(const ConvolutionGeometry& geometry);
+// The part of ForwardConvolutionScratch that holds a filter which is not constant.
+int64_t FilterScratchBytes(const ConvolutionGeometry& geometry);
 
 // For planar ops.
 HiddenBytes ForwardConvolutionScratch(const OpCall& call, std::span<const Shape> inputs,

@@ -89,7 +89,7 @@ class DryKernel {
     }
     for (int i = 0; i < num_inputs(); ++i) {
       if (i == packed.input && state_.residents->NotePacked(input(i), call_.name, packed.bytes)) {
-        hidden.scratch = std::max<int64_t>(hidden.scratch - packed.bytes, 0);
+        hidden.scratch -= std::min(hidden.scratch, std::max(packed.bytes, packed.spared_scratch));
       } else {
         state_.residents->NoteRead(input(i), call_.name);
       }

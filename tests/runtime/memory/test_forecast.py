@@ -130,6 +130,14 @@ def test_kernels_declare_their_scratch(model, request_):
     assert_near_measured(thaw.memory(graph, shapes={"x": shape}, **request_, **options))
 
 
+def test_a_constant_filter_needs_no_room_to_be_transformed():
+    g = GraphBuilder()
+    x = g.placeholder("x", np.float32, (1, 7, 7, 256))
+    filters = weight(g, "w", 3, 3, 256, 256, kind="resource")
+    g.op("Conv2D", x, filters, strides=[1] * 4, padding="SAME", name="y")
+    assert_near_measured(thaw.memory(g.graph(), "y:0", gpus="none", threads=2, measure=True))
+
+
 @pytest.mark.parametrize(("optimizer", "copies"), [("sgd", 0), ("momentum", 1), ("adam", 2)])
 def test_variables_with_no_shape_take_their_initializers(optimizer, copies):
     graph, shape = perceptron("shapeless")
