@@ -34,7 +34,10 @@ def time_case(casefile: Any, runtimes: list[Any], path: Path, seconds: float) ->
             runtime.open(folder / case["model"], case)
             for step in steps:
                 run(runtime, step)
-        times = in_turns(*(partial(run, each, fetching[-1]) for each in runtimes), seconds=seconds)
+        # Long turns, because each runtime's idle threads spin for a while and slow the other.
+        times = [
+            in_turns(partial(run, each, fetching[-1]), seconds=seconds / 2)[0] for each in runtimes
+        ]
         for runtime in runtimes:
             runtime.close()
         return times
