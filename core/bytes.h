@@ -3,6 +3,7 @@
 #define THAW_CORE_BYTES_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,8 @@ std::string FormatBytes(int64_t bytes);  // "1.5 MiB"
 // Reads "4096", "1.5GiB" or "200 MB". Without the "i" a unit is a power of 1000, except that
 // a lone "K", "M", "G" or "T" is one of 1024.
 StatusOr<int64_t> ParseBytes(std::string_view text);
+// The same without a reason, and without allocating.
+std::optional<int64_t> ReadBytes(std::string_view text);
 
 }  // namespace thaw::impl
 
