@@ -6,6 +6,7 @@ option(THAW_BUILD_EXAMPLE_PLUGIN "Build examples/native_lstm2" ON)
 option(THAW_CUDA "Build the CUDA module, where there is an nvcc" ON)
 option(THAW_SIMULATOR "Build the simulated GPU" ON)
 set(THAW_MODELS "" CACHE STRING "For a small build: the models whose ops it is to have")
+set(THAW_SANITIZER "" CACHE STRING "address or thread, to build with that sanitizer")
 
 if(THAW_MODELS)
   include(cmake/SmallBuild.cmake)

@@ -21,6 +21,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-fvect-cost-model=cheap -Wno-restrict -Wno-maybe-uninitialized)
 endif()
 add_link_options(LINKER:--gc-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # A time in the precompiled header, or the path of its source in a command, would defeat ccache.
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
+endif()
+if(THAW_SANITIZER)
+  include(cmake/Sanitizers.cmake)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -39,8 +47,9 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/common_headers.cc CONTENT "")
 function(thaw_precompiled_headers target)
   add_library(${target} OBJECT ${PROJECT_BINARY_DIR}/common_headers.cc)
   target_precompile_headers(${target} PRIVATE ${common_headers})
-  # GCC's output for one header differs from run to run; ccache hashes this file instead.
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/${target}.dir/cmake_pch.hxx.gch.sum
+  # The compiled header differs from run to run, or between checkouts; ccache hashes this instead.
+  set(compiled cmake_pch.hxx${CMAKE_PCH_EXTENSION})
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CMakeFiles/${target}.dir/${compiled}.sum
        CONTENT "${common_headers} ${CMAKE_CXX_COMPILER_VERSION} @absl_VERSION@" @ONLY)
 endfunction()
 thaw_precompiled_headers(thaw_common_headers)

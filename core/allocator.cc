@@ -14,10 +14,14 @@
 
 #include "core/memory_meter.h"
 
+#ifndef __has_feature  // Clang's, and GCC's from version 14.
+#define __has_feature(feature) 0
+#endif
+
 namespace thaw::impl {
 namespace {
 
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 constexpr bool kRecycles = false;  // Recycling would hide overruns and use after free.
 #else
 constexpr bool kRecycles = true;

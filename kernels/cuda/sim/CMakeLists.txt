@@ -7,6 +7,10 @@ endif()
 
 thaw_gpu_module(thaw_sim ${PROJECT_SOURCE_DIR}/core/float16.cc)
 target_link_libraries(thaw_sim PRIVATE Boost::context)
+if(THAW_SANITIZER)
+  # Sanitizers cannot follow the switches between fibers. The simulator has checks of its own.
+  target_compile_options(thaw_sim PRIVATE -fno-sanitize=all)
+endif()
 # misalignment.cc says what the sanitizer is for.
 set_source_files_properties(${device_sources} PROPERTIES LANGUAGE CXX
                             COMPILE_OPTIONS "-fsanitize=alignment;-fno-strict-aliasing;-Wno-unknown-pragmas")

@@ -1,0 +1,25 @@
+# The compiler's settings for the presets asan and tsan. docs/reliability.md says how to use them.
+
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "THAW_SANITIZER needs clang; the presets asan and tsan choose it")
+endif()
+
+if(THAW_SANITIZER STREQUAL "address")
+  # With libFuzzer's counters, one build serves both the tests and fuzzing. The checks that are
+  # taken out find little that AddressSanitizer does not, and would double the code to compile.
+  set(sanitizer_options -fsanitize=address,undefined,fuzzer-no-link
+      -fno-sanitize=function,null,object-size,pointer-overflow,vptr)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)  # Checks each index of a span or a vector.
+elseif(THAW_SANITIZER STREQUAL "thread")
+  set(sanitizer_options -fsanitize=thread)
+else()
+  message(FATAL_ERROR "THAW_SANITIZER is '${THAW_SANITIZER}'; it can be address or thread")
+endif()
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG -gline-tables-only -fno-omit-frame-pointer")
+add_compile_options(${sanitizer_options} -fdebug-compilation-dir=.)
+
+# Python is not built with the sanitizer, so it has to preload it as a shared library.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir
+                OUTPUT_VARIABLE sanitizer_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+add_link_options(${sanitizer_options} -shared-libsan -fuse-ld=lld LINKER:-rpath,${sanitizer_folder})
