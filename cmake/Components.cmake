@@ -63,6 +63,14 @@ function(thaw_component name)
   target_precompile_headers(thaw_${name} REUSE_FROM thaw_common_headers)
 endfunction()
 
+# Gives a component an option that changes the language, which clang's precompiled header forbids.
+function(thaw_language_option target option)
+  target_compile_options(${target} PRIVATE ${option})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    set_target_properties(${target} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+  endif()
+endfunction()
+
 # Puts the file `replacement` in place of one of a component's own.
 function(thaw_replace_source target name replacement)
   get_target_property(sources ${target} SOURCES)

@@ -1,2 +1,2 @@
 thaw_component(cudnn_rnn_ops thaw_core thaw_simd thaw_product_ops thaw_random_ops thaw_rnn_ops)
-target_compile_options(thaw_cudnn_rnn_ops PRIVATE -fopenmp-simd)  # Only the pragma.
+thaw_language_option(thaw_cudnn_rnn_ops -fopenmp-simd)  # Only the pragma.

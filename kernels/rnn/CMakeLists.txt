@@ -1,2 +1,2 @@
 thaw_component(rnn_ops thaw_core thaw_simd)
-target_compile_options(thaw_rnn_ops PRIVATE -fopenmp-simd)  # Only the pragma: no OpenMP library.
+thaw_language_option(thaw_rnn_ops -fopenmp-simd)  # Only the pragma: no OpenMP library.
