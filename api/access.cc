@@ -1,6 +1,7 @@
 #include "api/access.h"
 
 #include "api/internal/exchange.h"
+#include "core/printable.h"
 
 namespace thaw::impl {
 
@@ -26,7 +27,7 @@ thaw::DType PublicType(DType dtype) {
 
 void ThrowIfError(const Status& status) {
   if (status.ok()) return;
-  throw Error(static_cast<ErrorCode>(status.code()), std::string(MessageOf(status)));
+  throw Error(static_cast<ErrorCode>(status.code()), PrintableLines(MessageOf(status)));
 }
 
 }  // namespace thaw::impl

@@ -2,6 +2,7 @@
 
 #include "api/internal/open.h"
 #include "api/internal/signatures.h"
+#include "core/printable.h"
 #include "python_stub/session.h"
 
 namespace thaw::impl {
@@ -32,7 +33,7 @@ nb::tuple ExportFromPython(nb::handle graph, nb::handle path, nb::handle fetches
   const ExportResult result =
       Unwrap(WithoutGil([&] { return ExportGraph(model, registry, options); }));
   nb::list warnings;
-  for (const std::string& warning : result.warnings) warnings.append(ToPython(warning));
+  for (const std::string& warning : result.warnings) warnings.append(ToPython(Printable(warning)));
   return nb::make_tuple(TensorNamesToPython(result.inputs), TensorNamesToPython(result.outputs),
                         ToPython(result.initializer), warnings);
 }

@@ -1,3 +1,4 @@
+#include "core/printable.h"
 #include "python_stub/arrays.h"
 #include "python_stub/bindings.h"
 #include "runtime/monitoring/numerics.h"
@@ -13,7 +14,7 @@ void RaiseAsThawError(const std::exception_ptr& exception, void* /*payload*/) {
     const nb::object make = report ? nb::module_::import_("thaw._checks").attr("NumericsError")
                                    : nb::module_::import_("thaw._failures").attr("exception_for");
     const nb::object value = make(ToPython(absl::StatusCodeToString(error.status().code())),
-                                  ToPython(MessageOf(error.status())));
+                                  ToPython(PrintableLines(MessageOf(error.status()))));
     if (report) value.attr("_json") = ToPython(*report);
     PyErr_SetObject(value.type().ptr(), value.ptr());
   }

@@ -7,6 +7,7 @@
 #include "api/internal/open.h"
 #include "api/internal/profile.h"
 #include "api/internal/signatures.h"
+#include "core/printable.h"
 #include "python_stub/arrays.h"
 #include "python_stub/bindings.h"
 #include "runtime/conversion/convert.h"
@@ -244,7 +245,7 @@ class PySession {
     const ConversionRules parsed = RulesFromPython(rules);
     for (const std::string& warning :
          Unwrap(WithoutGil([&] { return RestoreConverted(live->session(), path, parsed); }))) {
-      if (PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", warning.c_str()) < 0)
+      if (PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", Printable(warning).c_str()) < 0)
         throw nb::python_error();
     }
   }

@@ -69,8 +69,7 @@ Status RestoreVariables(Session& session, const SaverLayout& saver, const Checkp
   return OkStatus();
 }
 
-Status RestoreFromPath(Session& session, const SaverLayout& saver, std::string_view path) {
-  THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(path));
+Status RestoreFromFiles(Session& session, const SaverLayout& saver, const Checkpoint& checkpoint) {
   const Status status = RestoreVariables(session, saver, checkpoint);
   if (!absl::IsNotFound(status) && !absl::IsInvalidArgument(status)) {
     return status.ok() ? status : WithContext(status, checkpoint.path());
@@ -86,15 +85,20 @@ Status RestoreSavedModel(Session& session) {
   if (model.checkpoint.empty()) return OkStatus();
   const SaverLayout saver = ReadSaverLayout(model, session.registry());
   if (saver.empty()) return OkStatus();
-  const std::filesystem::path folder = std::filesystem::path(model.checkpoint).parent_path();
-  if (!std::filesystem::exists(folder) || std::filesystem::is_empty(folder)) {
-    return NotFound("the SavedModel lacks its weights: copy its whole folder, with '",
-                    folder.string(), "'");
-  }
-  return RestoreFromPath(session, saver, model.checkpoint);
+  THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                        OpenOwnWeights(model, session.state().files()));
+  return RestoreFromFiles(session, saver, checkpoint);
 }
 
 }  // namespace
+
+StatusOr<Checkpoint> OpenOwnWeights(const Model& model, const FileAccess& access) {
+  StatusOr<Checkpoint> checkpoint = Checkpoint::OpenWithin(model.checkpoint, access);
+  if (!absl::IsNotFound(checkpoint.status())) return checkpoint;
+  return NotFound("the SavedModel lacks its weights: copy its whole folder, with all of '",
+                  std::filesystem::path(model.checkpoint).parent_path().string(), "' (",
+                  MessageOf(checkpoint.status()), ")");
+}
 
 Status StartSession(Session& session) {
   return Catching([&]() -> Status {
@@ -110,8 +114,11 @@ Status StartSession(Session& session) {
 }
 
 Status RestoreCheckpoint(Session& session, std::string_view path) {
-  return Catching([&] {
-    return RestoreFromPath(session, ReadSaverLayout(session.model(), session.registry()), path);
+  return Catching([&]() -> Status {
+    THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                          Checkpoint::Open(path, &session.state().files()));
+    return RestoreFromFiles(session, ReadSaverLayout(session.model(), session.registry()),
+                            checkpoint);
   });
 }
 

@@ -12,6 +12,9 @@ namespace thaw::impl {
 
 class Checkpoint;
 
+// The checkpoint inside a SavedModel, all of whose files `access` has to allow.
+StatusOr<Checkpoint> OpenOwnWeights(const Model& model, const FileAccess& access);
+
 // Restores a SavedModel's variables and runs its init ops. Does nothing for other formats.
 Status StartSession(Session& session);
 

@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "core/io/file.h"
 #include "core/io/npy.h"
+#include "core/io/text_file.h"
 
 namespace thaw::impl {
 namespace {
@@ -55,6 +56,7 @@ StatusOr<Tensor> ReadLiteral(std::string_view text, DType dtype) {
   if (dtype == DType::kString && !json.is_array() && !json.is_string()) {
     return Tensor::Scalar(std::string(text));
   }
+  if (json.is_array()) THAW_RETURN_IF_ERROR(CheckBrackets(text).status());
   if (!json.is_discarded()) return TensorOfJson(json);
   double number = 0;  // JSON lacks nan, inf and .5.
   if (absl::SimpleAtod(std::string(text), &number)) return Tensor::Scalar(number);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/io/checkpoint.h"
+#include "runtime/restore.h"
 
 namespace thaw::impl {
 namespace {
@@ -169,9 +170,15 @@ WeightSize SizeOfConstants(const GraphDef& graph) {
 StatusOr<WeightSize> SizeOfVariables(const Model& model) {
   WeightSize size;
   if (!model.checkpoint.empty()) {
-    THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(model.checkpoint));
-    for (const auto& [key, entry] : checkpoint.entries()) size.Add(entry.dtype, entry.shape);
-    return size;
+    FileAccess own;
+    own.Allow(model.folder);
+    const StatusOr<Checkpoint> checkpoint = OpenOwnWeights(model, own);
+    // Where links lead out of the folder, what the graph declares has to do.
+    if (!absl::IsPermissionDenied(checkpoint.status())) {
+      THAW_RETURN_IF_ERROR(checkpoint.status());
+      for (const auto& [key, entry] : checkpoint->entries()) size.Add(entry.dtype, entry.shape);
+      return size;
+    }
   }
   for (const NodeDef& node : model.graph.nodes) {
     if (node.op != "VarHandleOp" && node.op != "VariableV2" && node.op != "Variable") continue;

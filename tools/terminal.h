@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/diagnosis/printable.h"
+#include "core/printable.h"
 
 namespace thaw::impl {
 

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "api/tensorflow/entry_points.h"
+#include "core/printable.h"
 
 namespace thaw::impl::tf {
 
@@ -19,7 +20,7 @@ void Report(TF_Status* status, absl::FunctionRef<void()> body) {
   });
   if (status == nullptr) return;
   status->code = static_cast<TF_Code>(outcome.code());
-  status->message = MessageOf(outcome);
+  status->message = PrintableLines(MessageOf(outcome));
   status->payloads.clear();
 }
 

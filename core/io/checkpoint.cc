@@ -1,5 +1,6 @@
 #include "core/io/checkpoint.h"
 
+#include <filesystem>
 #include <set>
 
 #include "core/io/checkpoint_formats.h"
@@ -8,10 +9,22 @@
 namespace thaw::impl {
 namespace {
 
-StatusOr<FileBytes> OpenAllowed(const std::string& path, const FileAccess* access) {
-  if (access == nullptr) return FileBytes::Open(path);
-  THAW_ASSIGN_OR_RETURN(const std::string real, access->Resolve(path));
-  return FileBytes::Open(real);
+using FileOpener = absl::FunctionRef<StatusOr<FileBytes>(const std::string& path)>;
+
+StatusOr<FileBytes> OpenAllowed(const std::string& path, const FileAccess& access) {
+  THAW_ASSIGN_OR_RETURN(const std::string real, access.Resolve(path));
+  return FileBytes::OpenRegular(real);
+}
+
+// A cache of downloads keeps all the real files in one folder, and links to them.
+void AllowOwnFolders(const CheckpointPath& found, FileAccess& access) {
+  namespace fs = std::filesystem;
+  if (!found.searched_folder.empty()) return access.Allow(found.searched_folder);
+  const fs::path first = found.v1_shards.empty() ? found.name + ".index" : found.v1_shards[0];
+  access.Allow(first.parent_path().string());
+  std::error_code error;
+  const fs::path real = fs::canonical(first, error);
+  if (!error) access.Allow(real.parent_path().string());
 }
 
 Status AddV1File(FileBytes file, Checkpoint::Entries& entries) {
@@ -24,19 +37,19 @@ StatusOr<Checkpoint::Entries> ReadV2File(FileBytes file, const ShardOpener& open
   return ReadV2Index(index, open_shard);
 }
 
-StatusOr<Checkpoint::Entries> OpenEntries(const CheckpointPath& path, const FileAccess* access) {
+StatusOr<Checkpoint::Entries> OpenEntries(const CheckpointPath& path, FileOpener open) {
   if (path.v1_shards.empty()) {
     const std::string index = path.name + ".index";
-    THAW_ASSIGN_OR_RETURN(FileBytes file, OpenAllowed(index, access));
+    THAW_ASSIGN_OR_RETURN(FileBytes file, open(index));
     StatusOr<Checkpoint::Entries> entries = ReadV2File(std::move(file), [&](int shard, int count) {
-      return OpenAllowed(DataShardName(path.name, shard, count), access);
+      return open(DataShardName(path.name, shard, count));
     });
     if (!entries.ok()) return WithContext(entries.status(), index);
     return entries;
   }
   Checkpoint::Entries entries;
   for (const std::string& shard : path.v1_shards) {
-    THAW_ASSIGN_OR_RETURN(FileBytes file, OpenAllowed(shard, access));
+    THAW_ASSIGN_OR_RETURN(FileBytes file, open(shard));
     const Status added = AddV1File(std::move(file), entries);
     if (!added.ok()) return WithContext(added, shard);
   }
@@ -56,6 +69,8 @@ StatusOr<Tensor> AssemblePieces(const Checkpoint::Entry& entry, const TensorSlic
     if (piece.slice == wanted) return piece.read();
     const int64_t shared = piece.slice.Intersect(wanted).shape.num_elements();
     if (shared == 0) continue;
+    if (shared > wanted.shape.num_elements() - covered)
+      return DataLoss("the stored slices overlap");
     THAW_ASSIGN_OR_RETURN(Tensor part, piece.read());
     parts.emplace_back(&piece.slice, std::move(part));
     covered += shared;
@@ -72,15 +87,31 @@ StatusOr<Tensor> AssemblePieces(const Checkpoint::Entry& entry, const TensorSlic
 
 }  // namespace
 
-StatusOr<Checkpoint> Checkpoint::Open(std::string_view path, const FileAccess* access) {
-  std::string resolved(path);
-  if (access != nullptr) {
-    THAW_ASSIGN_OR_RETURN(resolved, access->Resolve(path));
-  }
-  THAW_ASSIGN_OR_RETURN(const CheckpointPath found, FindCheckpoint(resolved));
+StatusOr<Checkpoint> Checkpoint::Open(std::string_view path, const FileAccess* allowed) {
+  THAW_ASSIGN_OR_RETURN(const CheckpointPath found, FindCheckpoint(path));
+  FileAccess own;
+  AllowOwnFolders(found, own);
+  const auto open = [&](const std::string& name) -> StatusOr<FileBytes> {
+    const std::string file = std::filesystem::absolute(name);
+    if (own.Resolve(file).ok() || (allowed != nullptr && allowed->Resolve(file).ok())) {
+      return FileBytes::OpenRegular(name);
+    }
+    return PermissionDenied("'", name, "' leads out of the checkpoint's folder by a link: allow ",
+                            "the path that it leads to, or copy the files with `cp -rL`");
+  };
   Checkpoint checkpoint;
   checkpoint.path_ = found.name;
-  THAW_ASSIGN_OR_RETURN(checkpoint.entries_, OpenEntries(found, access));
+  THAW_ASSIGN_OR_RETURN(checkpoint.entries_, OpenEntries(found, open));
+  return checkpoint;
+}
+
+StatusOr<Checkpoint> Checkpoint::OpenWithin(std::string_view path, const FileAccess& access) {
+  THAW_ASSIGN_OR_RETURN(const std::string resolved, access.Resolve(path));
+  THAW_ASSIGN_OR_RETURN(const CheckpointPath found, FindCheckpoint(resolved));
+  const auto open = [&](const std::string& name) { return OpenAllowed(name, access); };
+  Checkpoint checkpoint;
+  checkpoint.path_ = found.name;
+  THAW_ASSIGN_OR_RETURN(checkpoint.entries_, OpenEntries(found, open));
   return checkpoint;
 }
 

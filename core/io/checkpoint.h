@@ -31,9 +31,11 @@ class Checkpoint {
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
-  // `path` is anything that FindCheckpoint takes. Where the path comes from a graph,
-  // `access` must be given, and has to allow every file.
-  static StatusOr<Checkpoint> Open(std::string_view path, const FileAccess* access = nullptr);
+  // `path` is the caller's own, and anything that FindCheckpoint takes. Links may lead the files
+  // only to its folder, to where an index that it names really lies, or to what `allowed` has.
+  static StatusOr<Checkpoint> Open(std::string_view path, const FileAccess* allowed = nullptr);
+  // For a path that comes from a model: `access` has to allow every file.
+  static StatusOr<Checkpoint> OpenWithin(std::string_view path, const FileAccess& access);
   // The contents of the files: for V2 the index and then the data shards in order.
   static StatusOr<Checkpoint> FromMemory(std::vector<std::string> files);
   static Checkpoint FromTensors(const std::map<std::string, Tensor>& tensors);

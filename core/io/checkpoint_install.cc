@@ -58,7 +58,7 @@ class FolderLock {
 // Zero where there is no index that could be read.
 int ShardCountOf(const std::string& prefix) {
   constexpr int kMostShards = 99999;
-  const StatusOr<FileBytes> file = FileBytes::Open(prefix + ".index");
+  const StatusOr<FileBytes> file = FileBytes::OpenRegular(prefix + ".index");
   if (!file.ok()) return 0;
   const StatusOr<SortedTable> index = SortedTable::Open(*file);
   proto::BundleHeaderProto header;
@@ -158,7 +158,7 @@ Status RecordLatestCheckpoint(std::string_view prefix) {
   const std::string path = folder / "checkpoint";
   const FolderLock lock(folder);
   proto::CheckpointState before;
-  if (const auto file = FileBytes::Open(path); file.ok()) {
+  if (const auto file = FileBytes::OpenRegular(path); file.ok()) {
     if (!ParseTextProto(file->view(), before).ok()) before.Clear();
   }
   proto::CheckpointState state;

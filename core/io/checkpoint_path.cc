@@ -8,6 +8,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "core/file_access.h"
 #include "core/io/file.h"
 #include "core/io/file_kind.h"
 #include "core/io/text_proto.h"
@@ -86,10 +87,10 @@ std::set<std::string> PrefixesIn(const fs::path& folder) {
 }
 
 std::optional<fs::path> LatestNamedBy(const fs::path& state_file) {
-  const StatusOr<FileBytes> bytes = FileBytes::Open(state_file.string());
+  const StatusOr<FileBytes> bytes = FileBytes::OpenRegular(state_file.string());
   proto::CheckpointState state;
-  if (!bytes.ok() || !LooksLikeText(bytes->view()) || !ParseTextProto(bytes->view(), state).ok() ||
-      state.model_checkpoint_path().empty()) {
+  if (!bytes.ok() || bytes->view().ends_with(kTableMagic) ||
+      !ParseTextProto(bytes->view(), state).ok() || state.model_checkpoint_path().empty()) {
     return std::nullopt;
   }
   std::string latest = state.model_checkpoint_path();
@@ -97,11 +98,16 @@ std::optional<fs::path> LatestNamedBy(const fs::path& state_file) {
   return latest;
 }
 
-StatusOr<CheckpointPath> InFolder(const fs::path& folder) {
+StatusOr<CheckpointPath> SearchFolder(const fs::path& folder) {
   if (const std::optional<fs::path> latest = LatestNamedBy(folder / "checkpoint")) {
     // It often holds the path that the folder had on another machine.
-    for (const fs::path& prefix : {folder / latest->filename(), folder / *latest}) {
-      if (auto found = AtPrefix(prefix)) return *found;
+    if (auto found = AtPrefix(folder / latest->filename())) return *found;
+    if (auto found = AtPrefix(folder / *latest)) {
+      FileAccess inside;
+      inside.Allow(folder.string());
+      if (inside.Resolve(fs::absolute(found->name).parent_path().string()).ok()) return *found;
+      return PermissionDenied("'", (folder / "checkpoint").string(), "' names '", latest->string(),
+                              "', which is outside its folder; to use that, give its own path");
     }
   }
   if (const fs::path prefix = folder / "variables/variables"; auto found = AtPrefix(prefix)) {
@@ -114,11 +120,21 @@ StatusOr<CheckpointPath> InFolder(const fs::path& folder) {
   return NotFound("the folder '", folder.string(), "' has no checkpoint");
 }
 
+StatusOr<CheckpointPath> InFolder(const fs::path& folder) {
+  THAW_ASSIGN_OR_RETURN(CheckpointPath found, SearchFolder(folder));
+  found.searched_folder = folder.empty() ? "." : folder;
+  return found;
+}
+
 }  // namespace
 
 std::string DataShardName(std::string_view prefix, int shard, int num_shards) {
   return absl::StrCat(std::string(prefix), ".data-", absl::Dec(shard, absl::kZeroPad5), "-of-",
                       absl::Dec(num_shards, absl::kZeroPad5));
+}
+
+bool IsDataShardName(std::string_view path) {
+  return WithoutSuffix(path, kV2ShardSuffix).has_value();
 }
 
 StatusOr<CheckpointPath> FindCheckpoint(std::string_view path) {

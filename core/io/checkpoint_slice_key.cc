@@ -38,6 +38,8 @@ StatusOr<StoredSlice> ReadStoredSlice(std::string_view name, const Shape& whole,
                                       const proto::TensorSliceProto& message) {
   const auto outside = [&] { return DataLoss("a slice of '", name, "' is not within ", whole); };
   if (message.extent_size() != whole.rank()) return outside();
+  constexpr size_t kLongestName = 4096;  // Each slice's key has a copy of it.
+  if (name.size() > kLongestName) return DataLoss("a tensor's name has ", name.size(), " bytes");
   StoredSlice stored;
   AppendOrderedCount(stored.key, 0);
   AppendOrderedString(stored.key, name);

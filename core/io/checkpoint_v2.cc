@@ -1,3 +1,5 @@
+#include <set>
+
 #include "core/io/byte_reader.h"
 #include "core/io/checkpoint_formats.h"
 #include "core/io/crc32c.h"
@@ -32,7 +34,7 @@ StatusOr<Tensor> ReadV2Piece(const FileBytes& shard, const proto::BundleEntryPro
   ByteReader reader(shard.view());
   reader.Bytes(record.offset());
   const std::string_view data = reader.Bytes(record.size());
-  if (!reader.ok()) return DataLoss("the data file is truncated");
+  if (!reader.ok()) return DataLoss("the data file is truncated: ", kCopyItAgain);
   if (dtype == DType::kString) return DecodeV2Strings(data, shape, record.crc32c());
   if (!kPlain.contains(dtype)) return Unimplemented("a stored ", dtype, " cannot be read");
   if (data.size() != shape.num_elements() * SizeOf(dtype)) {
@@ -77,8 +79,10 @@ class V2Index {
     if (record.slices().empty()) {
       THAW_RETURN_IF_ERROR(AddPiece({TensorSlice::Whole(entry.shape), key}, record.dtype(), entry));
     }
+    std::set<std::string> seen;
     for (const proto::TensorSliceProto& slice : record.slices()) {
       THAW_ASSIGN_OR_RETURN(const StoredSlice stored, ReadStoredSlice(key, entry.shape, slice));
+      if (!seen.insert(stored.key).second) return DataLoss("'", key, "' lists a slice twice");
       THAW_RETURN_IF_ERROR(AddPiece(stored, record.dtype(), entry));
     }
     return entry;
@@ -112,9 +116,8 @@ StatusOr<Checkpoint::Entries> ReadV2Index(const SortedTable& index, const ShardO
   std::vector<FileBytes> shards;
   for (int shard = 0; shard < header.num_shards(); ++shard) {
     THAW_ASSIGN_OR_RETURN(shards.emplace_back(), open_shard(shard, header.num_shards()));
-    // Raw numbers may start like any other kind of file, but not with these 23 bytes.
-    if (shards.back().view().starts_with(kGitLfsMagic)) {
-      return DataLoss("data file ", shard, " is ", kGitLfsPointer);
+    if (const auto kind = DescribeFailedDownload(shards.back().view())) {
+      return DataLoss("data file ", shard, " is ", *kind);
     }
   }
   return V2Index(std::move(records), std::move(shards)).Entries();

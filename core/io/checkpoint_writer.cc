@@ -129,7 +129,7 @@ StatusOr<std::string> V1Record(const SavedTensor& part, const proto::TensorSlice
 
 Status ReadSavedTensors(std::string_view path, const FileAccess& access,
                         std::vector<SavedTensor>& tensors) {
-  THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(path, &access));
+  THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::OpenWithin(path, access));
   for (const auto& [key, entry] : checkpoint.entries()) {
     for (const Checkpoint::Piece& piece : entry.pieces) {
       SavedTensor& saved = tensors.emplace_back(SavedTensor{key});

@@ -67,6 +67,12 @@ StatusOr<FileBytes> FileBytes::Open(std::string_view path) {
   return file;
 }
 
+StatusOr<FileBytes> FileBytes::OpenRegular(std::string_view path) {
+  std::error_code error;
+  THAW_REQUIRE(!std::filesystem::is_fifo(path, error), "'", path, "' is a pipe, not a file");
+  return Open(path);
+}
+
 FileBytes FileBytes::FromMemory(std::string bytes) {
   auto owner = std::make_shared<const std::string>(std::move(bytes));
   FileBytes file;
@@ -84,8 +90,9 @@ void FileBytes::CopyOut(std::string_view part, void* destination) const {
   }
 }
 
-bool WriteNewFile(const std::string& path, std::span<const std::string_view> parts) {
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+bool WriteNewFile(const std::string& path, std::span<const std::string_view> parts,
+                  unsigned permissions) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
   if (descriptor < 0) return false;
   const auto write = [descriptor](std::string_view part) { return WriteAll(descriptor, part); };
   const bool is_written = std::ranges::all_of(parts, write) && SyncToDisk(descriptor);
@@ -121,7 +128,10 @@ Status WriteFileAtomically(std::string_view path, std::string_view bytes) {
   // Not the process id, which a container hands out again after a kill has left such a file.
   std::random_device random;
   const fs::path temporary = target.parent_path() / Cat(".thaw-", random(), "-", random());
-  if (WriteNewFile(temporary, {&bytes, 1}) && RenameDurably(temporary, target)) return OkStatus();
+  struct stat old = {};  // A private file stays private.
+  const unsigned permissions = stat(target.c_str(), &old) == 0 ? old.st_mode & 0666 : 0666;
+  if (WriteNewFile(temporary, {&bytes, 1}, permissions) && RenameDurably(temporary, target))
+    return OkStatus();
   Status failure = SystemError("write", path);
   unlink(temporary.c_str());
   return failure;

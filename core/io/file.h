@@ -16,6 +16,8 @@ namespace thaw::impl {
 class FileBytes {
  public:
   static StatusOr<FileBytes> Open(std::string_view path);
+  // For a file that a model names. It refuses a pipe, which might never end.
+  static StatusOr<FileBytes> OpenRegular(std::string_view path);
   static FileBytes FromMemory(std::string bytes);
 
   std::string_view view() const { return view_; }
@@ -44,8 +46,9 @@ auto ParseFile(std::string_view path, const Parse& parse) -> decltype(parse(File
 Status SystemError(std::string_view action, std::string_view path);
 
 // Writes `parts` to a file that must not exist yet, and waits until the disk has them. On
-// failure it leaves no file, and `errno` says why.
-bool WriteNewFile(const std::string& path, std::span<const std::string_view> parts);
+// failure it leaves no file, and `errno` says why. The umask applies to `permissions`.
+bool WriteNewFile(const std::string& path, std::span<const std::string_view> parts,
+                  unsigned permissions = 0666);
 // Renames within one folder, and waits until the disk has the new name. Sets `errno` on failure.
 bool RenameDurably(const std::string& from, const std::string& to);
 

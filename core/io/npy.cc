@@ -4,9 +4,12 @@
 #include <charconv>
 #include <cstring>
 
+#include "core/bytes.h"
 #include "core/convert.h"
 #include "core/io/byte_reader.h"
 #include "core/io/file.h"
+#include "core/io/file_kind.h"
+#include "core/limits.h"
 
 namespace thaw::impl {
 namespace {
@@ -50,11 +53,13 @@ int64_t ParseNpySize(std::string_view text) {
 }
 
 StatusOr<Shape> ParseNpyShape(std::string_view text) {
+  constexpr int kHighestRank = 254;  // As in TensorFlow.
   const size_t close = text.find(')');
   THAW_REQUIRE(text.starts_with('(') && close != std::string_view::npos, "the header has no shape");
   Shape shape;
   for (std::string_view rest = Trim(text.substr(1, close - 1)); !rest.empty();) {
     const std::string_view item = rest.substr(0, rest.find(','));
+    THAW_REQUIRE(shape.rank() < kHighestRank, "the header's shape has too many axes");
     shape.push_back(ParseNpySize(Trim(item)));
     THAW_REQUIRE(shape.back() >= 0, "the header's shape is not a list of sizes");
     rest = Trim(rest.substr(std::min(item.size() + 1, rest.size())));
@@ -91,7 +96,9 @@ Status ParseNpyType(std::string_view text, NpyHeader& header) {
 StatusOr<NpyHeader> ParseNpyHeader(ByteReader& reader) {
   THAW_REQUIRE(!reader.at_end(), "the file is empty");
   THAW_REQUIRE(!reader.rest().starts_with("PK"), "this is an .npz archive, not one .npy array");
-  THAW_REQUIRE(reader.Bytes(kNpyMagic.size()) == kNpyMagic, "this is not an .npy file");
+  THAW_REQUIRE(reader.rest().starts_with(kNpyMagic), "this is not an .npy file",
+               WhatItIsInstead(reader.rest()));
+  reader.Bytes(kNpyMagic.size());
   const int version = reader.Fixed<uint16_t>() & 0xff;
   if (version > 3) return Unimplemented(".npy version ", version, " cannot be read");
   const std::string_view text =
@@ -185,9 +192,15 @@ std::string EncodeNpyHeader(std::string_view type, const Shape& shape) {
              static_cast<char>(text.size() >> 8), text);
 }
 
-std::string EncodeNpyStrings(const Tensor& tensor) {
+StatusOr<std::string> EncodeNpyStrings(const Tensor& tensor) {
   size_t width = 1;
   for (const std::string& text : tensor.values<std::string>()) width = std::max(width, text.size());
+  const int64_t padded = Shape{tensor.size(), static_cast<int64_t>(width)}.num_elements();
+  for (const Limit limit : {Limit::kTensorSize, Limit::kMemory}) {
+    if (padded <= ValueOf(limit)) continue;
+    return OverLimit(limit, Cat("padded to the longest, the strings of ", tensor, " take ",
+                                FormatBytes(padded)));
+  }
   std::string bytes = EncodeNpyHeader(Cat("|S", width), tensor.shape());
   for (const std::string& text : tensor.values<std::string>()) {
     bytes.append(text).append(width - text.size(), '\0');

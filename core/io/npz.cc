@@ -1,11 +1,15 @@
 // An .npz file is a zip archive of .npy files.
 #include <zip.h>
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 
+#include "core/bytes.h"
 #include "core/io/file.h"
+#include "core/io/file_kind.h"
 #include "core/io/npy.h"
+#include "core/limits.h"
 
 namespace thaw::impl {
 namespace {
@@ -29,42 +33,53 @@ Archive OpenArchive(const ZipSource& source, int flags) {
   return archive;
 }
 
-// Grows with what `read(buffer, size)` really gives, whatever size the archive claims.
-template <typename Read>
-bool ReadToEnd(const Read& read, std::string& bytes) {
-  char block[1 << 16];
-  while (const zip_int64_t count = read(block, sizeof(block))) {
-    if (count < 0) return false;
-    bytes.append(block, count);
+// The sizes that the members claim, which reading then holds them to.
+StatusOr<std::vector<int64_t>> MemberSizes(zip_t* archive, size_t file_bytes) {
+  constexpr uint64_t kAbsurd = uint64_t{1} << 56;
+  std::vector<int64_t> sizes;
+  uint64_t total = 0;
+  for (int64_t i = 0; i < zip_get_num_entries(archive, 0); ++i) {
+    zip_stat_t member;
+    if (zip_stat_index(archive, i, 0, &member) != 0) return DataLoss(zip_strerror(archive));
+    sizes.push_back(std::min<uint64_t>(member.size, kAbsurd));
+    total = std::min(total + sizes.back(), kAbsurd);
   }
-  return true;
+  // An archive that is not compressed may be of any size.
+  if (total <= file_bytes || total <= ValueOf(Limit::kDecompressedSize)) return sizes;
+  return OverLimit(Limit::kDecompressedSize, Cat("the archive unpacks to ", FormatBytes(total)));
 }
 
-StatusOr<Tensor> ReadMember(zip_t* archive, int64_t index) {
+StatusOr<Tensor> ReadMember(zip_t* archive, int64_t index, int64_t size) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> member(
       zip_fopen_index(archive, index, 0), zip_fclose);
   if (member == nullptr) return DataLoss(zip_strerror(archive));
-  std::string bytes;
-  if (!ReadToEnd([&](char* to, size_t size) { return zip_fread(member.get(), to, size); }, bytes)) {
-    return DataLoss(zip_file_strerror(member.get()));
+  // A tensor, so that it counts as memory. The checksum is checked by asking for a byte too many.
+  Tensor bytes(DType::kUint8, {size + 1});
+  int64_t done = 0;
+  while (const int64_t count =
+             zip_fread(member.get(), bytes.data<char>() + done, size + 1 - done)) {
+    if (count < 0) return DataLoss(zip_file_strerror(member.get()));
+    done += count;
+    if (done > size) return DataLoss("it is longer than the archive says");
   }
-  return ParseNpy(bytes);
+  return ParseNpy({bytes.data<char>(), static_cast<size_t>(done)});
 }
 
 StatusOr<NamedTensors> DecodeNpz(std::string_view bytes) {
   THAW_REQUIRE(!bytes.empty(), "the file is empty");
   THAW_REQUIRE(!bytes.starts_with("\x93NUMPY"), "this is one .npy array, not an .npz archive");
-  THAW_REQUIRE(bytes.starts_with("PK"), "this is not an .npz file");
+  THAW_REQUIRE(bytes.starts_with("PK"), "this is not an .npz file", WhatItIsInstead(bytes));
   const ZipSource source = SourceOf(bytes);
   const Archive archive = OpenArchive(source, ZIP_RDONLY);
   if (archive == nullptr) return DataLoss("the archive is truncated or damaged");
+  THAW_ASSIGN_OR_RETURN(const std::vector<int64_t> sizes, MemberSizes(archive.get(), bytes.size()));
   NamedTensors tensors;
-  for (int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
+  for (int64_t i = 0; i < std::ssize(sizes); ++i) {
     const char* member = zip_get_name(archive.get(), i, 0);
     if (member == nullptr) return DataLoss(zip_strerror(archive.get()));
     std::string_view name = member;
     if (name.ends_with(kMemberSuffix)) name.remove_suffix(kMemberSuffix.size());
-    StatusOr<Tensor> tensor = ReadMember(archive.get(), i);
+    StatusOr<Tensor> tensor = ReadMember(archive.get(), i, sizes[i]);
     if (!tensor.ok()) return WithContext(tensor.status(), Cat("array '", name, "'"));
     tensors.emplace_back(name, *std::move(tensor));
   }
@@ -100,9 +115,11 @@ StatusOr<std::string> EncodeNpz(const NamedTensors& tensors) {
   std::ignore = archive.release();
   members.clear();
 
-  std::string bytes;
-  const auto read = [&](char* to, size_t size) { return zip_source_read(source.get(), to, size); };
-  if (zip_source_open(source.get()) != 0 || !ReadToEnd(read, bytes)) {
+  zip_stat_t whole;
+  if (zip_source_stat(source.get(), &whole) != 0) return Internal("cannot measure the archive");
+  std::string bytes(whole.size, '\0');
+  if (zip_source_open(source.get()) != 0 ||
+      zip_source_read(source.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) {
     return Internal("cannot read back the archive");
   }
   return bytes;

@@ -4,10 +4,12 @@
 
 #include <vector>
 
+#include "core/bytes.h"
 #include "core/io/byte_reader.h"
 #include "core/io/byte_writer.h"
 #include "core/io/crc32c.h"
 #include "core/io/file_kind.h"
+#include "core/limits.h"
 
 namespace thaw::impl {
 namespace {
@@ -15,7 +17,7 @@ namespace {
 constexpr size_t kFooterBytes = 48;
 enum Compression : uint8_t { kUncompressed = 0, kSnappy = 1 };
 
-Status DamagedTable() { return DataLoss("the file is damaged"); }
+Status DamagedTable() { return DataLoss("the file is damaged: ", kCopyItAgain); }
 
 // Each key is the start of the one before it and some new bytes. The block ends with a list
 // of offsets, which only a search needs, and their count.
@@ -25,6 +27,9 @@ StatusOr<SortedTable::Records> ParseBlock(std::string_view block) {
   const uint64_t trailer = (offsets + 1) * sizeof(uint32_t);
   if (trailer > block.size()) return DamagedTable();
   SortedTable::Records records;
+  // Writers spell out every 16th key, so keys cannot be much longer than their block.
+  constexpr size_t kMostGrowth = 64;
+  size_t key_bytes = 0;
   std::string key;
   for (ByteReader reader(block.substr(0, block.size() - trailer)); !reader.at_end();) {
     const uint64_t shared = reader.Varint();
@@ -32,10 +37,19 @@ StatusOr<SortedTable::Records> ParseBlock(std::string_view block) {
     const uint64_t value_size = reader.Varint();
     if (shared > key.size()) return DamagedTable();
     key.erase(shared).append(reader.Bytes(added));
+    key_bytes += key.size();
+    if (key_bytes > kMostGrowth * block.size()) return DamagedTable();
     records.emplace_hint(records.end(), key, reader.Bytes(value_size));
     if (!reader.ok()) return DamagedTable();
   }
   return records;
+}
+
+// A table that is not compressed may be of any size.
+Status CheckUnpackedTable(size_t bytes, size_t file_bytes) {
+  if (bytes <= file_bytes || bytes <= ValueOf(Limit::kDecompressedSize)) return OkStatus();
+  return OverLimit(Limit::kDecompressedSize,
+                   Cat("the table unpacks to at least ", FormatBytes(bytes)));
 }
 
 // Writes every key in full, so that each record is a place where a search may start.
@@ -91,7 +105,7 @@ std::string SortedTable::Encode(const Records& records) {
 StatusOr<SortedTable> SortedTable::Open(FileBytes file) {
   const std::string_view bytes = file.view();
   if (bytes.size() < kFooterBytes || !bytes.ends_with(kTableMagic)) {
-    const std::optional<std::string_view> kind = DescribeFile(bytes);
+    const std::optional<std::string> kind = DescribeFile(bytes, WantedFile::kModel);
     if (kind) return DataLoss("not a checkpoint: the file is ", *kind);
     return DataLoss("the file is truncated, or is not a checkpoint");
   }
@@ -117,11 +131,14 @@ StatusOr<SortedTable::Records> SortedTable::ReadBlock(std::string_view handle) c
   }
   if (compression == kUncompressed) return ParseBlock(block);
   // Checked first, as Uncompress allocates whatever size the block claims.
-  std::string plain;
+  size_t size = 0;
   if (compression != kSnappy || !snappy::IsValidCompressedBuffer(block.data(), block.size()) ||
-      !snappy::Uncompress(block.data(), block.size(), &plain)) {
+      !snappy::GetUncompressedLength(block.data(), block.size(), &size)) {
     return DamagedTable();
   }
+  THAW_RETURN_IF_ERROR(CheckUnpackedTable(size, file_.view().size()));
+  std::string plain;
+  if (!snappy::Uncompress(block.data(), block.size(), &plain)) return DamagedTable();
   return ParseBlock(plain);
 }
 
@@ -136,8 +153,17 @@ StatusOr<std::string> SortedTable::Find(std::string_view key) const {
 
 StatusOr<SortedTable::Records> SortedTable::ReadAll() const {
   Records all;
+  uint64_t read_up_to = 0;
+  size_t unpacked = 0;
   for (const auto& [last_key, handle] : blocks_) {
+    // Blocks that overlap could have a small file read any number of times.
+    ByteReader place(handle);
+    const uint64_t start = place.Varint();
+    if (start < read_up_to) return DamagedTable();
     THAW_ASSIGN_OR_RETURN(Records records, ReadBlock(handle));
+    read_up_to = start + place.Varint();
+    for (const auto& [key, value] : records) unpacked += key.size() + value.size();
+    THAW_RETURN_IF_ERROR(CheckUnpackedTable(unpacked, file_.view().size()));
     all.merge(records);
   }
   return all;

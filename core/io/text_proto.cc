@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "absl/strings/str_replace.h"
+#include "core/io/text_file.h"
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/text_format.h"
@@ -59,24 +60,28 @@ class AnyTypeFinder final : public protobuf::TextFormat::Finder {
 
 }  // namespace
 
-std::string_view SkipByteOrderMark(std::string_view text) {
-  constexpr std::string_view kMark = "\xef\xbb\xbf";
-  return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
-}
-
 Status ParseTextProto(std::string_view text, protobuf::Message& message) {
+  std::string decoded;
+  // The usual file is not copied, as it may be large.
+  if (IsWideText(text) || text.find('\n') == std::string_view::npos) {
+    THAW_ASSIGN_OR_RETURN(decoded, DecodeTextFile(text));
+    text = decoded;
+  }
   text = SkipByteOrderMark(text);
   THAW_REQUIRE(text.size() <= INT_MAX, "text of more than 2 GB cannot be read");
+  // The parser's own limit misses the contents of an Any.
+  THAW_ASSIGN_OR_RETURN(const int open_brackets, CheckBrackets(text));
   FirstComplaint complaint;
   const AnyTypeFinder finder;
   protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&complaint);
   parser.SetFinder(&finder);
   parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(100);  // As for binary files.
   protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
   const bool parsed = parser.Parse(&stream, &message);
-  THAW_RETURN_IF_ERROR(complaint.status());
+  THAW_REQUIRE(
+      complaint.status().ok(), MessageOf(complaint.status()),
+      open_brackets > 0 ? " A bracket is never closed, so the file may be truncated." : "");
   THAW_REQUIRE(parsed, "the text cannot be parsed");
   return OkStatus();
 }

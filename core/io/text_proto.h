@@ -12,9 +12,7 @@ class Message;
 
 namespace thaw::impl {
 
-// Without the mark that Windows editors put before UTF-8.
-std::string_view SkipByteOrderMark(std::string_view text);
-
+// `text` is the bytes of a file, in any form that DecodeTextFile takes.
 // An error gives its line and column. A field that `message` lacks is one, except inside
 // `proto::Unread`, so that a slip in a file edited by hand is not dropped in silence.
 Status ParseTextProto(std::string_view text, google::protobuf::Message& message);

@@ -16,7 +16,7 @@ using LargeContents = std::map<const proto::TensorProto*, std::string_view>;
 // The library would copy every field, and stops at 2 GB. So this descends into large fields
 // by itself, and hands the library only the small ones between them.
 Status ParseBinaryProto(std::string_view bytes, google::protobuf::Message& message,
-                        LargeContents& contents);
+                        LargeContents& contents, size_t large_bytes = size_t{16} << 10);
 
 }  // namespace thaw::impl
 

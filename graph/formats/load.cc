@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "absl/strings/numbers.h"
+#include "core/io/checkpoint_path.h"
 #include "core/io/file_kind.h"
 #include "core/io/text_proto.h"
 #include "graph/formats/graph_def.h"
@@ -16,6 +17,9 @@ namespace {
 namespace fs = std::filesystem;
 using Tags = std::optional<std::vector<std::string>>;
 
+constexpr std::string_view kKerasModel =
+    "a Keras model: export a SavedModel with `model.export(folder)`";
+
 bool IsPresent(const fs::path& path) {
   std::error_code error;
   return fs::exists(path, error);
@@ -23,7 +27,7 @@ bool IsPresent(const fs::path& path) {
 
 std::optional<fs::path> SavedModelFile(const fs::path& folder) {
   for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (IsPresent(folder / name)) return folder / name;
+    if (std::error_code error; fs::is_regular_file(folder / name, error)) return folder / name;
   }
   return std::nullopt;
 }
@@ -33,6 +37,7 @@ StatusOr<fs::path> FindSavedModel(const fs::path& folder) {
   if (const auto file = SavedModelFile(folder)) return *file;
   std::map<uint64_t, fs::path> versions;
   std::vector<std::string> others;
+  std::string_view contents;
   std::error_code error;
   for (const fs::directory_entry& item : fs::directory_iterator(folder, error)) {
     const fs::path& entry = item.path();
@@ -40,6 +45,8 @@ StatusOr<fs::path> FindSavedModel(const fs::path& folder) {
     uint64_t version = 0;
     if (file && absl::SimpleAtoi(entry.filename().string(), &version)) versions[version] = *file;
     const fs::path extension = entry.extension();
+    if (extension == ".index") contents = kCheckpointFile;
+    if (extension == ".h5" || extension == ".keras") contents = kKerasModel;
     if (file || extension == ".pb" || extension == ".pbtxt" || extension == ".meta") {
       others.push_back(Cat("'", entry.string(), "'"));
     }
@@ -49,6 +56,7 @@ StatusOr<fs::path> FindSavedModel(const fs::path& folder) {
   std::ranges::sort(others);
   others.resize(std::min<size_t>(others.size(), 3));
   return NotFound("the folder '", folder.string(), "' has no saved_model.pb",
+                  contents.empty() ? "" : Cat(". It has ", contents),
                   others.empty() ? "" : Cat(". Did you mean ", Join(others, " or "), "?"));
 }
 
@@ -58,7 +66,7 @@ StatusOr<fs::path> FindModelFile(const fs::path& path) {
   if (!IsPresent(path) && IsPresent(path.string() + ".index")) {
     return InvalidArgument(path.string(), ": not a TensorFlow model: this names ", kCheckpointFile);
   }
-  if (path.filename().string().find(".data-0") != std::string::npos) {
+  if (IsDataShardName(path.string())) {
     return InvalidArgument(path.string(), ": not a TensorFlow model: the file is ",
                            kCheckpointFile);
   }

@@ -29,6 +29,7 @@ std::string ComponentName(const proto::TensorInfo::CompositeTensor& composite, i
 
 void AddSignatureTensor(const std::string& key, const proto::TensorInfo& info,
                         SignatureTensors& tensors) {
+  constexpr size_t kLongestCompositeKey = 1024;  // Each component has a copy of it.
   const DType dtype = DTypeFromNumber(info.dtype());
   const PartialShape shape =
       info.has_tensor_shape() ? PartialShapeFromProto(info.tensor_shape()).value_or(PartialShape())
@@ -39,7 +40,7 @@ void AddSignatureTensor(const std::string& key, const proto::TensorInfo& info,
     tensors[key + "/indices"] = {sparse.indices_tensor_name(), DType::kInt64, {kUnknown, rank}};
     tensors[key + "/values"] = {sparse.values_tensor_name(), dtype, {kUnknown}};
     tensors[key + "/dense_shape"] = {sparse.dense_shape_tensor_name(), DType::kInt64, {rank}};
-  } else if (info.has_composite_tensor()) {
+  } else if (info.has_composite_tensor() && key.size() <= kLongestCompositeKey) {
     const auto& composite = info.composite_tensor();
     for (int i = 0; i < composite.components_size(); ++i) {
       AddSignatureTensor(Cat(key, "/", ComponentName(composite, i)), composite.components(i),

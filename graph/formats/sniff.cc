@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/io/file_kind.h"
-#include "core/io/text_proto.h"
+#include "core/io/text_file.h"
 #include "graph/formats/wire.h"
 #include "proto/saved_model.pb.h"
 
@@ -12,13 +12,16 @@ namespace {
 
 using Message = ModelFormat::Message;
 
+constexpr std::string_view kNoKnownFormat = "not a GraphDef, a MetaGraph or a SavedModel";
+
 Status NotAModel(std::string_view what) {
   return InvalidArgument("not a TensorFlow model: the file is ", what);
 }
 
 std::string FirstTextField(std::string_view text) {
   text = Trim(SkipByteOrderMark(text));
-  while (text.starts_with('#')) text = Trim(text.substr(std::min(text.find('\n'), text.size())));
+  while (text.starts_with('#'))
+    text = Trim(text.substr(std::min(text.find_first_of("\r\n"), text.size())));
   return std::string(text.substr(0, text.find_first_of(" \t\r\n:{<")));
 }
 
@@ -72,16 +75,23 @@ std::string ToString(ModelFormat format) {
 }
 
 StatusOr<ModelFormat> SniffModelFormat(std::string_view bytes) {
+  std::string decoded;
+  if (IsWideText(bytes)) {
+    THAW_ASSIGN_OR_RETURN(decoded, DecodeTextFile(bytes));
+    bytes = decoded;
+    if (!LooksLikeText(bytes)) return NotAModel(kNoKnownFormat);
+  }
   // First, as weights or names may by chance look like the mark of another format.
-  if (FirstFieldIsNode(bytes)) return ModelFormat{Message::kGraphDef};
-  if (const auto description = DescribeFile(bytes)) return NotAModel(*description);
+  if (decoded.empty() && FirstFieldIsNode(bytes)) return ModelFormat{Message::kGraphDef};
+  if (const auto description = DescribeFile(bytes, WantedFile::kModel))
+    return NotAModel(*description);
   if (!LooksLikeText(bytes)) {
     if (const auto message = SniffBinary(bytes)) return ModelFormat{*message};
-    return NotAModel("not a GraphDef, a MetaGraph or a SavedModel");
+    return NotAModel(kNoKnownFormat);
   }
   const std::string field = FirstTextField(bytes);
   if (const auto message = SniffText(field)) return ModelFormat{*message, true};
-  if (field == "model_checkpoint_path") return NotAModel("the list of a folder's checkpoints");
+  if (field == "model_checkpoint_path") return NotAModel(kCheckpointFile);
   return NotAModel("text that does not start like a graph");
 }
 

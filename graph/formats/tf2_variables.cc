@@ -22,7 +22,7 @@ void SeparateVariables(GraphDef& graph) {
     const Attr* attr = node.attrs.Find("shared_name");
     std::string name = attr != nullptr ? attr->get<std::string>() : "";
     if (taken.contains(name)) name = node.name;
-    while (!taken.insert(name).second) name += '_';
+    while (!taken.insert(name).second) name += Cat("_", taken.size());
     node.attrs.Set("shared_name", Attr::String(name));
   }
 }

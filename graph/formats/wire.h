@@ -37,7 +37,7 @@ inline std::optional<WireField> ReadWireField(ByteReader& reader) {
     default:
       return std::nullopt;
   }
-  if (!reader.ok() || field.number == 0) return std::nullopt;
+  if (!reader.ok() || field.number == 0 || tag > UINT32_MAX) return std::nullopt;
   return field;
 }
 

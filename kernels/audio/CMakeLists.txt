@@ -1,1 +1,1 @@
-thaw_component(audio_ops thaw_core)
+thaw_component(audio_ops thaw_io)

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "core/io/file_kind.h"
 #include "core/op.h"
 #include "kernels/audio/ops.h"
 
@@ -60,7 +61,8 @@ StatusOr<std::string_view> ReadWav(std::string_view file, WavFormat& format) {
   constexpr uint32_t kLeastOpenEndedSize = 0x7fff0000;  // What programs write into a pipe.
   THAW_REQUIRE(
       file.size() >= kFileHeader && file.starts_with("RIFF") && file.substr(8, 4) == "WAVE",
-      "this is not a WAV file: its ", file.size(), " bytes do not start with a RIFF header");
+      "this is not a WAV file: its ", file.size(), " bytes do not start with a RIFF header",
+      WhatItIsInstead(file));
   bool has_format = false;
   for (size_t at = kFileHeader; at + kChunkHeader <= file.size();) {
     const std::string_view id = file.substr(at, 4);

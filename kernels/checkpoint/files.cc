@@ -19,7 +19,7 @@ Status ReadFile(KernelContext& context) {
   THAW_RETURN_IF_ERROR(RequireScalarInputs(context));
   THAW_ASSIGN_OR_RETURN(const std::string path,
                         context.state().files().Resolve(context.input(0).scalar<std::string>()));
-  THAW_ASSIGN_OR_RETURN(const FileBytes file, FileBytes::Open(path));
+  THAW_ASSIGN_OR_RETURN(const FileBytes file, FileBytes::OpenRegular(path));
   context.SetOutput(0, Tensor::Scalar(std::string(file.view())));
   return OkStatus();
 }

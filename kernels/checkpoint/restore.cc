@@ -46,9 +46,9 @@ Status RestoreTensors(KernelContext& context) {
     THAW_REQUIRE(context.input(i).size() == wanted, context.call().input_arg(i).name, " must have ",
                  Count(wanted, "element"), ", but is ", context.input(i));
   }
-  THAW_ASSIGN_OR_RETURN(
-      const Checkpoint checkpoint,
-      Checkpoint::Open(context.input(kPathInput).scalar<std::string>(), &context.state().files()));
+  THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                        Checkpoint::OpenWithin(context.input(kPathInput).scalar<std::string>(),
+                                               context.state().files()));
   for (int i = 0; i < context.num_outputs(); ++i) {
     THAW_RETURN_IF_ERROR(RestoreOutput(context, checkpoint, i));
   }

@@ -5,17 +5,21 @@
 
 #include <string_view>
 
+#include "core/bytes.h"
+#include "core/limits.h"
 #include "core/tensor.h"
 
 namespace thaw::impl {
 
 // A few bytes of header can declare any size, so this comes before each allocation.
-inline Status CheckDecodedSize(const Shape& shape) {
+inline Status CheckDecodedSize(const Shape& shape, DType dtype = DType::kUint8) {
   constexpr int64_t kMostValues = int64_t{1} << 29;
   THAW_REQUIRE(shape.num_elements() > 0, "the image has shape ", shape, ", which is empty");
   THAW_REQUIRE(shape.num_elements() < kMostValues, "the image has shape ", shape,
                ", which is too large to decode");
-  return OkStatus();
+  const int64_t bytes = shape.num_elements() * SizeOf(dtype);
+  if (bytes <= ValueOf(Limit::kDecompressedSize)) return OkStatus();
+  return OverLimit(Limit::kDecompressedSize, Cat("the image unpacks to ", FormatBytes(bytes)));
 }
 
 struct JpegOptions {

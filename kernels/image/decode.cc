@@ -1,4 +1,5 @@
 // The ops that decode images. Each tells the format by content, so DecodeJpeg also reads a PNG.
+#include "core/io/file_kind.h"
 #include "core/op.h"
 #include "kernels/array/strided_view.h"
 #include "kernels/image/codecs.h"
@@ -95,7 +96,7 @@ class DecodeImageKernel final : public Kernel {
       return DecodePngFile(file, channels_, dtype == DType::kUint8 ? dtype : DType::kUint16);
     }
     THAW_REQUIRE(file.starts_with("GIF8"), "these ", Count(std::ssize(file), "byte"),
-                 " are not a JPEG, PNG, GIF or BMP image");
+                 " are not a JPEG, PNG, GIF or BMP image", WhatItIsInstead(file));
     return DecodeGif(file);
   }
 

@@ -19,6 +19,10 @@ class JpegReader {
     errors_.error_exit = [](j_common_ptr info) {
       std::longjmp(static_cast<JpegReader*>(info->client_data)->on_error_, 1);
     };
+    progress_.progress_monitor = [](j_common_ptr info) {
+      if (static_cast<JpegReader*>(info->client_data)->HasTooManyScans())
+        info->err->error_exit(info);
+    };
     source_.next_input_byte = reinterpret_cast<const JOCTET*>(file.data());
     source_.bytes_in_buffer = file.size();
     source_.init_source = source_.term_source = [](j_decompress_ptr /*info*/) {};
@@ -36,6 +40,7 @@ class JpegReader {
     return Guarded([&] {
       jpeg_create_decompress(&info_);
       info_.src = &source_;
+      info_.progress = &progress_;
       if (jpeg_read_header(&info_, TRUE) != JPEG_HEADER_OK) return false;
       const bool is_gray = channels == 1 || (channels == 0 && info_.num_components == 1);
       const bool is_ink = info_.jpeg_color_space == JCS_CMYK || info_.jpeg_color_space == JCS_YCCK;
@@ -63,10 +68,16 @@ class JpegReader {
   }
 
  private:
+  // Encoders write about ten. Each may take a few bytes, and is a pass over the whole image.
+  static constexpr int kMostScans = 500;
+
+  bool HasTooManyScans() const { return info_.input_scan_number > kMostScans; }
+
   // An error jumps out of `steps`, so they must own nothing. They return false for want of data.
   template <typename Steps>
   Status Guarded(const Steps& steps) {
     if (setjmp(on_error_) != 0) {
+      THAW_REQUIRE(!HasTooManyScans(), "the JPEG image has more than ", kMostScans, " scans");
       char message[JMSG_LENGTH_MAX];
       errors_.format_message(reinterpret_cast<j_common_ptr>(&info_), message);
       return InvalidArgument("the JPEG data is not valid: ", std::string_view(message));
@@ -93,6 +104,7 @@ class JpegReader {
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
   jpeg_source_mgr source_{};
+  jpeg_progress_mgr progress_{};
   std::jmp_buf on_error_{};
 };
 

@@ -24,6 +24,9 @@ class PngReader {
     if (info_ == nullptr) return ResourceExhausted("libpng could not start");
     return Guarded([&] {
       png_set_read_fn(png_, this, ReadBytes);
+      // Nothing reads these, and libpng would unpack and keep gigabytes of them.
+      static constexpr png_byte kTextChunks[] = "iTXt\0tEXt\0zTXt";
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, kTextChunks, 3);
       png_read_info(png_, info_);
       ConvertTo(channels != 0 ? channels : OwnChannels());
       if (!keeps_16_bits) png_set_strip_16(png_);
@@ -119,7 +122,7 @@ class PngReader {
 StatusOr<Tensor> DecodePngFile(std::string_view file, int channels, DType dtype) {
   PngReader reader(file);
   THAW_RETURN_IF_ERROR(reader.ReadHeader(channels, dtype == DType::kUint16));
-  THAW_RETURN_IF_ERROR(CheckDecodedSize(reader.shape()));
+  THAW_RETURN_IF_ERROR(CheckDecodedSize(reader.shape(), dtype));
   Tensor image(reader.dtype(), reader.shape());
   THAW_RETURN_IF_ERROR(reader.ReadRows(image));
   if (image.dtype() == dtype) return image;

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_split.h"
 #include "core/io/writable_paths.h"
+#include "core/printable.h"
 #include "kernels/strings/each_string.h"
 #include "kernels/strings/ops.h"
 #include "kernels/strings/summary.h"
@@ -53,7 +54,7 @@ class PrintKernel final : public Kernel {
         const std::string text = PrintedElements(data, attrs.Int("summarize"));
         line += data.rank() == 0 ? Cat("[", text, "]") : text;
       }
-      WriteAndFlush(line + "\n", stderr);
+      WriteAndFlush(PrintableLines(line) + "\n", stderr);
     }
     context.SetOutput(0, context.TakeInput(0));
     return OkStatus();
@@ -91,7 +92,7 @@ Status PrintV2(KernelContext& context) {
                    stream == "log(warning)" || stream == "log(error)",
                "output_stream '", stream,
                "' is not stdout, stderr, log(info), log(warning), log(error) or file://PATH");
-  WriteAndFlush(text, stream == "stdout" ? stdout : stderr);
+  WriteAndFlush(PrintableLines(text), stream == "stdout" ? stdout : stderr);
   return OkStatus();
 }
 

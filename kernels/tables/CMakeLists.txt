@@ -1,1 +1,1 @@
-thaw_component(tables_ops thaw_core thaw_state_ops absl::flat_hash_map)
+thaw_component(tables_ops thaw_io thaw_state_ops absl::flat_hash_map)

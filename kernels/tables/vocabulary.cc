@@ -1,18 +1,18 @@
 #include "kernels/tables/vocabulary.h"
 
-#include <filesystem>
-#include <fstream>
+#include <algorithm>
 #include <numeric>
 #include <optional>
 
 #include "absl/strings/numbers.h"
 #include "core/convert.h"
 #include "core/dispatch.h"
+#include "core/io/file.h"
+#include "core/io/file_kind.h"
+#include "core/io/text_file.h"
 
 namespace thaw::impl {
 namespace {
-
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::optional<std::string_view> FieldOf(std::string_view line, int64_t column, char delimiter) {
   if (column == Vocabulary::kWholeLine) return line;
@@ -39,23 +39,28 @@ bool ParseField(std::string_view field, T& value) {
   }
 }
 
+StatusOr<std::string> ReadVocabularyText(const std::string& path) {
+  THAW_ASSIGN_OR_RETURN(const FileBytes file, FileBytes::OpenRegular(path));
+  const std::optional<std::string_view> kind = DescribeFailedDownload(file.view());
+  THAW_REQUIRE(!kind, "the vocabulary '", path, "' is ", *kind);
+  StatusOr<std::string> text = DecodeTextFile(file.view());
+  return text.ok() ? std::move(text) : WithContext(text.status(), path);
+}
+
 }  // namespace
 
 StatusOr<Vocabulary> Vocabulary::Read(const std::string& path, int64_t size) {
-  std::error_code error;
-  std::ifstream file;
-  if (std::filesystem::is_regular_file(path, error)) file.open(path, std::ios::binary);
-  if (!file.is_open()) return NotFound("cannot open the vocabulary file '", path, "'");
+  THAW_ASSIGN_OR_RETURN(const std::string text, ReadVocabularyText(path));
   Vocabulary vocabulary;
   vocabulary.path_ = path;
   std::vector<std::string>& lines = vocabulary.lines_;
-  for (std::string line; std::ssize(lines) != size && std::getline(file, line);) {
-    if (lines.empty() && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+  for (std::string_view rest = text; std::ssize(lines) != size && !rest.empty();) {
+    std::string line(rest.substr(0, rest.find('\n')));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     std::erase(line, '\r');
     THAW_REQUIRE(!line.empty(), "line ", lines.size() + 1, " of '", path, "' is empty");
-    lines.push_back(line);
+    lines.push_back(std::move(line));
   }
-  if (file.bad()) return DataLoss("cannot read the vocabulary file '", path, "'");
   THAW_REQUIRE(size < 0 || std::ssize(lines) == size, "vocab_size is ", size, ", but '", path,
                "' has only ", Count(std::ssize(lines), "line"));
   return vocabulary;

@@ -10,7 +10,7 @@
 
 namespace thaw::impl {
 
-// A file with an entry on each line. A byte-order mark and carriage returns are dropped.
+// A file with an entry on each line, in any form that DecodeTextFile takes.
 class Vocabulary {
  public:
   // Columns that are not in the file.

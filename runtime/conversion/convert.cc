@@ -97,7 +97,8 @@ StatusOr<TensorsByKey> ConvertTensors(const ConversionPlan& plan, const Checkpoi
 StatusOr<std::vector<std::string>> RestoreConverted(Session& session, std::string_view path,
                                                     const ConversionRules& rules) {
   return Catching([&]() -> StatusOr<std::vector<std::string>> {
-    THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(path));
+    THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                          Checkpoint::Open(path, &session.state().files()));
     THAW_ASSIGN_OR_RETURN(ConversionPlan plan,
                           PlanConversion(session.model(), session.registry(), checkpoint, rules));
     THAW_ASSIGN_OR_RETURN(const TensorsByKey tensors, ConvertTensors(plan, checkpoint, session));

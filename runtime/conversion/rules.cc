@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "core/io/file.h"
 #include "core/io/file_kind.h"
+#include "core/io/text_file.h"
 
 namespace thaw::impl {
 namespace {
@@ -132,12 +133,10 @@ std::string NamePattern::Fill(const Match& match) const {
   return name + match.rest;
 }
 
-Status ConversionRules::Add(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  THAW_REQUIRE(LooksLikeText(text), "rules must be text in UTF-8");
-  const std::vector<std::string> lines =
-      absl::StrSplit(std::string(text), text.find('\n') == std::string_view::npos ? '\r' : '\n');
+Status ConversionRules::Add(std::string_view bytes) {
+  THAW_ASSIGN_OR_RETURN(const std::string text, DecodeTextFile(bytes));
+  THAW_REQUIRE(LooksLikeText(text), "rules must be text", WhatItIsInstead(bytes));
+  const std::vector<std::string> lines = absl::StrSplit(text, '\n');
   for (size_t i = 0; i < lines.size(); ++i) {
     const std::string_view line = Trim(lines[i]);
     const Status status = AddRuleLine(line, *this);

@@ -46,8 +46,8 @@ struct NameRule {
 };
 
 struct ConversionRules {
-  // `text` has a rule on each line.
-  Status Add(std::string_view text);
+  // `bytes` are text with a rule on each line.
+  Status Add(std::string_view bytes);
   Status AddFile(std::string_view path);
 
   std::vector<NameRule> names;

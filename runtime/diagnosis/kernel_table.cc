@@ -5,7 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "runtime/diagnosis/text_file.h"
+#include "core/io/text_file.h"
 
 namespace thaw::impl {
 namespace {
@@ -79,6 +79,7 @@ bool IsOfCpuOnlyBuild(const Registry& kernels) {
 }
 
 StatusOr<Json> ParseJson(const std::string& text) {
+  THAW_RETURN_IF_ERROR(CheckBrackets(text).status());
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {

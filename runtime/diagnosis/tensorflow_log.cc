@@ -3,10 +3,11 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "absl/strings/str_replace.h"
+#include "core/io/text_file.h"
 #include "runtime/diagnosis/kernel_table.h"
-#include "runtime/diagnosis/text_file.h"
 
 namespace thaw::impl {
 namespace {
@@ -14,11 +15,20 @@ namespace {
 using Kind = LoggedError::Kind;
 using Groups = std::vector<std::string>;
 
-// The groups of each match. A space in `pattern` stands for any white space, as mail wraps lines.
-// Logs need not be valid UTF-8, so it works on bytes.
+// A space in `pattern` stands for any white space, as mail wraps lines. Logs need not be valid
+// UTF-8, so it works on bytes. Each is compiled once, as a long log uses it for every row.
+const RE2& CompiledPattern(const std::string& pattern) {
+  static std::mutex mutex;
+  static std::map<std::string, RE2> compiled;
+  const std::lock_guard lock(mutex);
+  const std::string spaced = absl::StrReplaceAll(pattern, {{" ", "\\s+"}});
+  return compiled.try_emplace(pattern, spaced, RE2::Latin1).first->second;
+}
+
+// The groups of each match.
 std::vector<Groups> Matches(std::string_view text, const std::string& pattern,
                             std::vector<size_t>* starts = nullptr) {
-  const RE2 expression(absl::StrReplaceAll(pattern, {{" ", "\\s+"}}), RE2::Latin1);
+  const RE2& expression = CompiledPattern(pattern);
   std::vector<re2::StringPiece> found(expression.NumberOfCapturingGroups() + 1);
   std::vector<Groups> matches;
   for (size_t from = 0; expression.Match({text.data(), text.size()}, from, text.size(),
@@ -42,7 +52,7 @@ std::string FirstMatch(std::string_view text, std::initializer_list<std::string>
 
 // Undoes what terminals, forums, word processors and JSON logs do to a message.
 std::string PlainText(std::string text) {
-  RE2::GlobalReplace(&text, RE2("\x1b\\[[0-9;]*m", RE2::Latin1), "");
+  RE2::GlobalReplace(&text, CompiledPattern("\x1b\\[[0-9;]*m"), "");
   return absl::StrReplaceAll(text, {{"\r\n", "\n"},
                                     {"\r", "\n"},
                                     {"\\n", "\n"},

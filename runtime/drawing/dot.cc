@@ -3,7 +3,7 @@
 #include <map>
 
 #include "absl/strings/str_replace.h"
-#include "runtime/diagnosis/printable.h"
+#include "core/printable.h"
 #include "runtime/drawing/formats.h"
 
 namespace thaw::impl {

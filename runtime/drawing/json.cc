@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "runtime/diagnosis/printable.h"
+#include "core/printable.h"
 #include "runtime/drawing/formats.h"
 
 namespace thaw::impl {

@@ -131,8 +131,10 @@ class Exporter {
   Status LoadWeights(GraphDef& graph, const std::vector<GraphVariable>& variables) {
     const bool is_given = !options_.checkpoint.empty();
     if (!is_given && (model().checkpoint.empty() || variables.empty())) return OkStatus();
-    THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
-                          Checkpoint::Open(is_given ? options_.checkpoint : model().checkpoint));
+    const FileAccess& files = session_.state().files();
+    THAW_ASSIGN_OR_RETURN(
+        const Checkpoint checkpoint,
+        is_given ? Checkpoint::Open(options_.checkpoint, &files) : OpenOwnWeights(model(), files));
     const bool restores =
         !variables.empty() || ReadSaverLayout(model(), session_.registry()).does_more;
     if (is_given && restores) THAW_RETURN_IF_ERROR(RestoreCheckpoint(session_, checkpoint));

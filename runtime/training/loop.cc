@@ -113,13 +113,15 @@ class TrainingLoop {
       THAW_ASSIGN_OR_RETURN(latest, folder_->FindLatest());
     }
     if (latest) {
-      THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(*latest));
+      THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                            Checkpoint::Open(*latest, &trainer_.allowed_files()));
       if (Trainer::CanResume(checkpoint)) return Resume(checkpoint);
     }
     const std::string start =
         options_.checkpoint.empty() ? latest.value_or("") : options_.checkpoint;
     if (start.empty()) return trainer_.Start(nullptr);
-    THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(start));
+    THAW_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                          Checkpoint::Open(start, &trainer_.allowed_files()));
     console_.note(Cat("starting from the weights of ", checkpoint.path()));
     return WithContext(trainer_.Start(&checkpoint), checkpoint.path());
   }

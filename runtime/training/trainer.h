@@ -34,6 +34,7 @@ class Trainer {
 
   const StepGraph& graph() const { return graph_; }
   int64_t steps_done() const { return steps_done_; }
+  const FileAccess& allowed_files() const { return session_->state().files(); }
   // The session's, or null. A step that fails it changes nothing.
   NumericsCheck* numerics() const;
 

@@ -1,6 +1,6 @@
 """Arrays that NumPy wrote go through `thaw run`, and NumPy reads them back."""
 
-import io
+import pickle
 import subprocess
 import zipfile
 from pathlib import Path
@@ -10,27 +10,13 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import thaw
+from tests.support.files import LFS_POINTER, WEB_PAGE, npy, npz
 from tests.support.models import echo
 
 COMMAND = Path(thaw.__file__).parents[2] / "bin" / "thaw"
 CUBE = np.arange(24).reshape(2, 3, 4)
+MANY_AXES = b"{'descr': '<i8', 'shape': (" + b"1," * 300 + b")}"
 CODES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
-
-
-def npy(array, version=None):
-    stream = io.BytesIO()
-    np.lib.format.write_array(stream, array, version)
-    return stream.getvalue()
-
-
-def npz(member, compression=zipfile.ZIP_STORED):
-    stream = io.BytesIO()
-    with (
-        zipfile.ZipFile(stream, "w", compression) as archive,
-        archive.open("x.npy", "w", force_zip64=True) as file,
-    ):
-        file.write(member)
-    return stream.getvalue()
 
 
 @pytest.fixture
@@ -72,6 +58,29 @@ def test_strings(through_thaw, dtype):
     )
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_random_arrays_come_back(through_thaw, seed):
+    rng = np.random.default_rng(seed)
+    dtype = np.dtype(rng.choice(CODES[1:]))
+    shape = rng.integers(0, 5, rng.integers(0, 5))
+    array = np.frombuffer(rng.bytes(np.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+    stored = array.astype(dtype.newbyteorder(rng.choice(["<", ">"])), order=rng.choice(["C", "F"]))
+    contents = npz(npy(stored, (rng.integers(1, 4), 0)), zipfile.ZIP_DEFLATED)
+    got = through_thaw(contents, dtype.name, "npz")
+    assert (got.dtype, got.shape, got.tobytes()) == (dtype, array.shape, array.tobytes())
+
+
+@pytest.mark.parametrize("kind", ["npy", "npz"])
+def test_numpys_wide_defaults_are_narrowed_where_they_fit(through_thaw, kind):
+    def file(array):
+        return npy(array) if kind == "npy" else npz(npy(array))
+
+    assert_array_equal(through_thaw(file(CUBE / 10), "float32", kind), np.float32(CUBE / 10))
+    edges = np.int64([-(2**31), 2**31 - 1])
+    assert_array_equal(through_thaw(file(edges), "int32", kind), np.int32(edges), strict=True)
+    assert "2147483648 does not fit" in through_thaw(file(edges + 1), "int32", kind)
+
+
 def test_a_header_from_python_2(through_thaw):
     assert_array_equal(through_thaw(npy(CUBE).replace(b"(2, 3, 4)", b"(2L,3,4L)")), CUBE)
 
@@ -86,6 +95,11 @@ def test_archives(through_thaw, compression):
     [
         ("empty", "npy", b""),
         ("not an .npy file", "npy", b"1,2,3\n"),
+        ("not an .npy file; it is a Git LFS pointer", "npy", LFS_POINTER),
+        ("not an .npz file; it is a web page", "npz", WEB_PAGE),
+        ("not an .npz file; it is a Python pickle", "npz", pickle.dumps(CUBE)),
+        ("array 'x': the array holds pickled", "npz", npz(npy(np.array([b"a"], object)))),
+        ("too many axes", "npy", b"\x93NUMPY\1\0\x00\x04" + MANY_AXES.ljust(1024)),
         ("truncated", "npy", npy(CUBE)[:-1]),
         ("truncated", "npy", npy(CUBE).replace(b"(2, 3, 4), }     ", b"(9999999999999,)}")),
         ("list of sizes", "npy", npy(CUBE).replace(b"(2, 3, 4)", b"(2,-3, 4)")),

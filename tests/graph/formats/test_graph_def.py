@@ -1,9 +1,4 @@
-"""GraphDefs, binary and text, and files that are something else."""
-
-import gzip
-import io
-import pickle
-import tarfile
+"""GraphDefs, binary and text."""
 
 import numpy as np
 import pytest
@@ -151,59 +146,15 @@ def test_ways_to_write_text(text):
     ("text", "message"),
     [
         (ONE + 'node { name: "y" inptu: "one" }', r'line 4, column \d+: .*"NodeDef" .* "inptu"'),
-        (ONE[:-12], "line 3"),
+        (ONE[:-12], "line 3.*may be truncated"),
         (ONE + 'node { op: "NoOp" }', "node number 2 has no name"),
         (ONE + r'node { name: "\377" op: "NoOp" }', "not printable"),
-        (ONE + "debug_info {" + "a {" * 5000, "too deep"),
         ("versions { producer: 27 }", "no nodes"),
     ],
 )
 def test_mistakes_in_text(text, message):
     with raises("INVALID_ARGUMENT", message):
         thaw.load(text.encode())
-
-
-def tar_archive():
-    stream = io.BytesIO()
-    with tarfile.open(fileobj=stream, mode="w") as archive:
-        archive.addfile(tarfile.TarInfo("saved_model.pb"))
-    return stream.getvalue()
-
-
-@pytest.mark.parametrize(
-    ("message", "contents"),
-    [
-        ("empty", b""),
-        ("empty", b" \r\n"),
-        ("git lfs pull", b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"),
-        ("web page", b"\n<!DOCTYPE html><html></html>"),
-        ("HDF5", b"\x89HDF\r\n\x1a\n\0\0\0"),
-        ("zip", b"PK\3\4\0\0"),
-        ("gzip", gzip.compress(ONE.encode())),
-        ("tar", tar_archive()),
-        ("pickle", pickle.dumps({})),
-        ("JSON", b'{"format": "layers-model"}'),
-        ("UTF-16", ONE.encode("utf-16")),
-        ("Lite", b"\x1c\0\0\0TFL3\0\0"),
-        ("ONNX", field(1, 8) + field(2, b"pytorch")),
-        ("only weights", (FORMATS / "v2/model.index").read_bytes()),
-        ("only weights", (FORMATS / "v1/half").read_bytes()),
-        ("folder's checkpoints", (FORMATS / "v2/checkpoint").read_bytes()),
-        ("does not start like a graph", b"layer { type: 'Convolution' }"),
-        ("not a GraphDef", bytes(100)),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_says_what_another_kind_of_file_is(tmp_path, message, contents):
-    (tmp_path / "model.pb").write_bytes(contents)
-    with raises("INVALID_ARGUMENT", "model.pb: not a TensorFlow model.*" + message):
-        thaw.load(tmp_path / "model.pb")
-
-
-@pytest.mark.parametrize("name", ["v2/model", "v2/model.data-00000-of-00002"])
-def test_a_checkpoint_is_not_a_model(name):
-    with raises("INVALID_ARGUMENT", "only weights"):
-        thaw.load(FORMATS / name)
 
 
 def test_wrong_paths(tmp_path):

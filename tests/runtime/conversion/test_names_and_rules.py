@@ -169,8 +169,8 @@ def test_a_file_of_rules(convert, tmp_path, mark, newline):
 
 
 def test_rules_that_are_neither_a_list_nor_a_text_file(convert, tmp_path):
-    (tmp_path / "rules").write_text("rename a b", encoding="utf-16")
-    with raises("INVALID_ARGUMENT", "UTF-8"):
+    (tmp_path / "rules").write_bytes(b"PK\3\4")
+    with raises("INVALID_ARGUMENT", "must be text; it is a zip archive"):
         convert(dense("a"), dense("b"), tmp_path / "rules")
     with raises("NOT_FOUND", "a list of them or a file's path"):
         convert(dense("a"), dense("b"), "rename a b")
