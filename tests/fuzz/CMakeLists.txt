@@ -19,3 +19,14 @@ endfunction()
 
 add_custom_target(thaw_fuzz_targets)
 add_library(thaw_fuzz_replay OBJECT replay.cc)
+
+# parsers/seeds.py writes the inputs that these start from.
+add_library(thaw_fuzz_parser OBJECT parsers/target.cc)
+target_link_libraries(thaw_fuzz_parser PUBLIC thaw_core)
+thaw_fuzz_target(arrays LIBRARIES thaw_fuzz_parser thaw_io)
+thaw_fuzz_target(checkpoint LIBRARIES thaw_fuzz_parser thaw_io)
+thaw_fuzz_target(example LIBRARIES thaw_fuzz_parser thaw_graph thaw_parsing_ops)
+thaw_fuzz_target(image LIBRARIES thaw_fuzz_parser thaw_image_ops)
+thaw_fuzz_target(model LIBRARIES thaw_fuzz_parser thaw_formats thaw_proto)
+thaw_fuzz_target(pasted_text LIBRARIES thaw_fuzz_parser thaw_conversion thaw_diagnosis)
+thaw_fuzz_target(wav LIBRARIES thaw_fuzz_parser thaw_graph thaw_audio_ops)

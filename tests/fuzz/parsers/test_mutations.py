@@ -1,0 +1,33 @@
+"""A parser answers or refuses a mutated file, and what its fuzz target demands holds."""
+
+import random
+import subprocess
+
+import pytest
+
+from tests.fuzz.parsers.seeds import SEEDS, write_inputs
+from tests.support.installed import BUILD
+
+MUTANTS = 1000
+EXTREMES = [b"\0", b"\x7f", b"\xff" * 4, b"\xff" * 8 + b"\x7f", b"\xff" * 9 + b"\1", b"9" * 19]
+
+
+def mutated(seed, rng):
+    data = bytearray(seed)
+    for _ in range(rng.randint(1, 3)):
+        start, source = rng.randrange(len(data) + 1), rng.randrange(len(data) + 1)
+        new = rng.choice([rng.randbytes(1), rng.choice(EXTREMES), data[source : source + 16], b""])
+        # Most changes keep the length, so that what follows them is still reached.
+        replaced = rng.choices([len(new), 0, 1, len(data)], weights=[7, 1, 1, 1])[0]
+        data[start : start + replaced] = new
+    return data
+
+
+@pytest.mark.parametrize("target", SEEDS)
+def test_mutated_files(tmp_path, target):
+    rng = random.Random(0)
+    seeds = list(SEEDS[target]())
+    write_inputs(tmp_path, seeds + [mutated(rng.choice(seeds), rng) for _ in range(MUTANTS)])
+    command = [BUILD / "tests" / f"fuzz_{target}", "-runs=0", tmp_path]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace", timeout=600)
+    assert done.returncode == 0, done.stderr[-3000:]
