@@ -49,15 +49,30 @@ bool SpinUntil(const Done& done) {
   return false;
 }
 
+// The system may wake a thread on its waker's core, and leave the two to take turns there.
+void LeaveCore(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
+    return;
+  }
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0) {
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+  }
+}
+
 }  // namespace
 
+// A cache line takes 50 to 150 ns to move between cores, and a short job is mostly a chain of such
+// moves. So all that passes between the caller and a worker lies in one line, the worker's seat.
 class ThreadPool::Workers {
  public:
-  explicit Workers(int size) : shares_(size) {}
+  explicit Workers(int size) : seats_(size) {}
 
   void Stop() {
     stopping_ = true;
-    Announce();
+    Wake();
     for (std::thread& thread : threads_) thread.join();
   }
 
@@ -68,18 +83,26 @@ class ThreadPool::Workers {
   bool TryRun(int64_t count, Task task) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     if (!started_) Start();
-    const auto size = static_cast<int64_t>(shares_.size());
-    for (int64_t t = 0; t < size; ++t) {
-      shares_[t].next.store((count * t + size - 1) / size, std::memory_order_relaxed);
-      shares_[t].end = (count * (t + 1) + size - 1) / size;
+    const int threads = static_cast<int>(std::min(count, std::ssize(seats_)));
+    const Job job = {&task, threads, count > threads};
+    for (int t = 0; job.has_shares && t < threads; ++t) {
+      seats_[t].next.store((count * t + threads - 1) / threads, std::memory_order_relaxed);
+      seats_[t].end = (count * (t + 1) + threads - 1) / threads;
     }
-    task_ = &task;
-    members_.store(kOpen, std::memory_order_release);
-    Announce();
-    Drain(0);
-    members_.fetch_sub(kOpen, std::memory_order_acq_rel);
-    while (!SpinUntil([&] { return members_.load(std::memory_order_acquire) == 0; })) {
-      std::this_thread::yield();
+    for (int t = 1; t < threads; ++t) {
+      seats_[t].job = job;
+      seats_[t].state.store(State::kOffered, std::memory_order_release);
+    }
+    if (sleepers_.fetch_add(0) > 0) Wake();  // As an update, it comes after the offers.
+    Work(job, 0, 0);
+    for (int t = 1; t < threads; ++t) {
+      if (TakeOffer(seats_[t], State::kIdle) && !job.has_shares) Work(job, t, 0);
+    }
+    for (int t = 1; t < threads; ++t) {
+      const auto is_idle = [&] {
+        return seats_[t].state.load(std::memory_order_acquire) == State::kIdle;
+      };
+      while (!SpinUntil(is_idle)) std::this_thread::yield();
     }
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
     busy_.store(false, std::memory_order_release);
@@ -88,19 +111,26 @@ class ThreadPool::Workers {
   }
 
  private:
-  struct alignas(kAlignment) Share {
-    std::atomic<int64_t> next = 0;
+  struct Job {
+    const Task* task = nullptr;
+    int threads = 0;
+    bool has_shares = false;  // Otherwise each thread has the one task of its own number.
+  };
+  enum class State : uint8_t { kIdle, kOffered, kTaken };
+  // Twice a line, as some processors fetch lines in pairs.
+  struct alignas(2 * kAlignment) Seat {
+    std::atomic<State> state = State::kIdle;
+    Job job;
+    std::atomic<int64_t> next = 0;  // What is left of the thread's share.
     int64_t end = 0;
   };
-  // In `members_`, above the count of workers inside the job: more may join.
-  static constexpr int kOpen = 1 << 30;
 
   // Threads start on first use, as many small models never need them.
   void Start() {
     started_ = true;
     process_ = getpid();
     try {
-      for (int thread = 1; thread < static_cast<int>(shares_.size()); ++thread) {
+      for (int thread = 1; thread < std::ssize(seats_); ++thread) {
         threads_.emplace_back([this, thread] { Serve(thread); });
       }
     } catch (const std::exception&) {
@@ -108,43 +138,43 @@ class ThreadPool::Workers {
     }
   }
 
-  void Announce() {
-    job_number_.fetch_add(1);
-    if (sleepers_.load() > 0) job_number_.notify_all();
+  void Wake() {
+    callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
+    wake_ups_.fetch_add(1);
+    wake_ups_.notify_all();
+  }
+
+  static bool TakeOffer(Seat& seat, State next) {
+    State offered = State::kOffered;
+    return seat.state.load(std::memory_order_relaxed) == offered &&
+           seat.state.compare_exchange_strong(offered, next);
   }
 
   void Serve(int thread) {
-    for (int seen = 0; !stopping_;) {
-      if (!SpinUntil([&] { return job_number_.load(std::memory_order_acquire) != seen; })) {
+    Seat& seat = seats_[thread];
+    while (!stopping_) {
+      if (!SpinUntil([&] { return TakeOffer(seat, State::kTaken); })) {
+        const int seen = wake_ups_.load();
         sleepers_.fetch_add(1);
-        job_number_.wait(seen);
+        if (!stopping_ && seat.state.load() != State::kOffered) wake_ups_.wait(seen);
         sleepers_.fetch_sub(1);
+        LeaveCore(callers_core_.load(std::memory_order_relaxed));
+        continue;
       }
-      seen = job_number_.load(std::memory_order_acquire);
-      if (TryJoin()) {
-        Drain(thread);
-        members_.fetch_sub(1, std::memory_order_release);
-      }
+      Work(seat.job, thread, thread);
+      seat.state.store(State::kIdle, std::memory_order_release);
     }
   }
 
-  bool TryJoin() {
-    int members = members_.load(std::memory_order_relaxed);
-    while (members >= kOpen) {
-      if (members_.compare_exchange_weak(members, members + 1, std::memory_order_acquire)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  void Drain(int thread) {
+  // Does the tasks of seat `first`, and then helps the others.
+  void Work(const Job job, int first, int thread) {
     try {
-      for (size_t turn = 0; turn < shares_.size(); ++turn) {
-        Share& share = shares_[(thread + turn) % shares_.size()];
-        while (share.next.load(std::memory_order_relaxed) < share.end) {
-          const int64_t index = share.next.fetch_add(1, std::memory_order_relaxed);
-          if (index < share.end) (*task_)(index, thread);
+      if (!job.has_shares) return (*job.task)(first, thread);
+      for (int turn = 0; turn < job.threads; ++turn) {
+        Seat& seat = seats_[(first + turn) % job.threads];
+        while (seat.next.load(std::memory_order_relaxed) < seat.end) {
+          const int64_t index = seat.next.fetch_add(1, std::memory_order_relaxed);
+          if (index < seat.end) (*job.task)(index, thread);
         }
       }
     } catch (const std::exception&) {
@@ -153,13 +183,13 @@ class ThreadPool::Workers {
     }
   }
 
-  alignas(kAlignment) std::atomic<int> job_number_ = 0;
-  std::atomic<int> members_ = 0;
+  // Seldom written.
+  alignas(kAlignment) std::vector<Seat> seats_;
   std::atomic<bool> stopping_ = false;
-  const Task* task_ = nullptr;
-  std::vector<Share> shares_;
+  std::atomic<int> wake_ups_ = 0;
+  std::atomic<int> callers_core_ = -1;
 
-  alignas(kAlignment) std::atomic<bool> busy_ = false;
+  alignas(2 * kAlignment) std::atomic<bool> busy_ = false;
   std::atomic<int> sleepers_ = 0;
   bool started_ = false;
   pid_t process_ = 0;

@@ -89,7 +89,7 @@ void MultiplyTile(const Tile& tile) {
     // Where the depth is small, the stores would otherwise wait for their lines.
     THAW_UNROLLED
     for (size_t i = 0; i < kVectors * kFloatLanes; i += kAlignment / sizeof(float)) {
-      __builtin_prefetch(tile.c + r * tile.c_stride + i);
+      PrefetchForWriting(tile.c + r * tile.c_stride + i);
     }
   }
   const float* b = tile.b;
@@ -119,6 +119,8 @@ void MultiplyOneRow(const Tile& tile) {
   FloatVec sums[kStreams][kVectors];
   ZeroSums(sums);
   const float* a = tile.a_rows[0] + tile.run_offsets[0];
+  THAW_UNROLLED
+  for (int v = 0; v < kVectors; ++v) PrefetchForWriting(tile.c + v * kFloatLanes);
   const int64_t share = tile.run_length / kStreams;
   // Memory is read fastest in streams that lie apart, and a cache in one sweep.
   const int64_t gap = tile.b_is_far ? share : 1;
