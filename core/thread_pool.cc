@@ -13,10 +13,12 @@
 #include <vector>
 
 #include "core/allocator.h"
+#include "core/core_distance.h"
 
 namespace thaw::impl {
 namespace {
 
+using Clock = std::chrono::steady_clock;
 using Task = absl::FunctionRef<void(int64_t, int)>;
 
 int UsableCores() {
@@ -39,13 +41,13 @@ bool SpinUntil(const Done& done) {
   constexpr auto kSpinTime = std::chrono::microseconds(80);
   constexpr int kChecksPerClockRead = 32;
   if (done()) return true;
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  const auto deadline = Clock::now() + kSpinTime;
   do {
     for (int i = 0; i < kChecksPerClockRead; ++i) {
       if (done()) return true;
       Pause();
     }
-  } while (std::chrono::steady_clock::now() < deadline);
+  } while (Clock::now() < deadline);
   return false;
 }
 
@@ -89,11 +91,7 @@ class ThreadPool::Workers {
       seats_[t].next.store((count * t + threads - 1) / threads, std::memory_order_relaxed);
       seats_[t].end = (count * (t + 1) + threads - 1) / threads;
     }
-    for (int t = 1; t < threads; ++t) {
-      seats_[t].job = job;
-      seats_[t].state.store(State::kOffered, std::memory_order_release);
-    }
-    if (sleepers_.fetch_add(0) > 0) Wake();  // As an update, it comes after the offers.
+    Offer(job);
     Work(job, 0, 0);
     for (int t = 1; t < threads; ++t) {
       if (TakeOffer(seats_[t], State::kIdle) && !job.has_shares) Work(job, t, 0);
@@ -136,6 +134,17 @@ class ThreadPool::Workers {
     } catch (const std::exception&) {
       // The threads that did start take over the other shares.
     }
+  }
+
+  void Offer(const Job& job) {
+    const Clock::time_point start = Clock::now();
+    for (int t = 1; t < job.threads; ++t) {
+      seats_[t].job = job;
+      seats_[t].state.store(State::kOffered, std::memory_order_release);
+    }
+    // As an update, this waits until the offers can be seen.
+    if (sleepers_.fetch_add(0) > 0) return Wake();
+    if (!job.has_shares) SampleCoreDistance(start);
   }
 
   void Wake() {

@@ -84,6 +84,10 @@ class BlockRunner {
 
   void CopyBlock(const float* from, int64_t row_stride, int64_t column_stride, float* to) const {
     for (int64_t row = 0; row < rows_; ++row, from += row_stride, to += columns_) {
+      if (column_stride == 1 && columns_ >= kLeastOwnRow) {
+        std::copy_n(from, columns_, to);
+        continue;
+      }
       for (int64_t column = 0; column < columns_; ++column)
         to[column] = from[column * column_stride];
     }
@@ -100,6 +104,24 @@ class BlockRunner {
   alignas(kAlignment) float scratch_[kChainScratch];
 };
 
+// The tensors of one run's inner values. A vector would allocate, and an array construct them all.
+class Temporaries {
+ public:
+  Temporaries() {}  // NOLINT(modernize-use-equals-default): the union forbids it.
+  ~Temporaries() { std::destroy_n(tensors_, count_); }
+
+  const Tensor& Add(const Shape& shape) {
+    std::construct_at(tensors_ + count_, DType::kFloat, shape);
+    return tensors_[count_++];
+  }
+
+ private:
+  union {
+    Tensor tensors_[ChainProgram::kMostValues];
+  };
+  int count_ = 0;
+};
+
 class ChainKernel final : public Kernel {
  public:
   Status Prepare(PrepareContext& context) override {
@@ -111,12 +133,11 @@ class ChainKernel final : public Kernel {
     THAW_ASSIGN_OR_RETURN(const std::shared_ptr<const ChainLayout> layout, LayoutFor(context));
     const Tensor* tensors[ChainProgram::kMostValues];
     for (int i = 0; i < program_.num_inputs; ++i) tensors[i] = &context.input(i);
-    std::vector<Tensor> temporaries;
+    Temporaries temporaries;
     for (const auto& [value, output, donor] : layout->allocations) {
       const Shape& shape = layout->shapes[value];
       if (output < 0) {
-        temporaries.reserve(layout->allocations.size());  // So that none moves.
-        tensors[value] = &temporaries.emplace_back(DType::kFloat, shape);
+        tensors[value] = &temporaries.Add(shape);
       } else {
         tensors[value] = donor < 0 ? &context.Allocate(output, shape)
                                    : &context.AllocateOrReuse(output, shape, {donor});

@@ -12,8 +12,6 @@ using StepKind = ChainStep::Kind;
 constexpr int64_t kLongestBlock = 1024;
 constexpr int64_t kFloatsInLine = 16;
 constexpr int64_t kLeastBlock = 64;
-// Shorter rows are copied end to end, which costs less than a call for each.
-constexpr int64_t kLeastOwnRow = 12;
 constexpr int64_t kLeastSummedRow = kLeastBlock / 2;  // So that LengthenBlocks moves no sum.
 
 // The strides of a tensor that is read as one of `shape`, which is broadcast to `rank` axes.

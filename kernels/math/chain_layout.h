@@ -11,6 +11,8 @@ namespace thaw::impl {
 
 // The floats that a thread keeps for values that need no tensor. They fit the first-level cache.
 inline constexpr int64_t kChainScratch = 8192;
+// Shorter rows are copied end to end, which costs less than a call for each.
+inline constexpr int64_t kLeastOwnRow = 12;
 
 // Where a stage finds or puts a value.
 struct ChainPlace {

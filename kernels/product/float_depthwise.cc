@@ -1,6 +1,7 @@
 #include "kernels/product/float_depthwise.h"
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/simd/depthwise.h"
 
@@ -14,6 +15,13 @@ Tensor RepeatChannels(const Tensor& input, int64_t times) {
   auto* to = repeated.data<float>();
   for (const float value : input.values<float>()) to = std::fill_n(to, times, value);
   return repeated;
+}
+
+// Every core can keep a shared row in its cache, where a fresh one would have to travel.
+Tensor RowOfZeros(int64_t size) {
+  static std::array<float, 32 << 10> zeros;  // Were it const, it would take room in the library.
+  return size <= std::ssize(zeros) ? Tensor::Borrow(DType::kFloat, {size}, zeros.data())
+                                   : Tensor::Zeros(DType::kFloat, {size});
 }
 
 // The taps of one output that fall inside the image.
@@ -52,7 +60,7 @@ class DepthwiseJob {
              axis.stride <= 2;
     };
     if (slides(height_) && slides(width_)) {
-      zeros_ = Tensor::Zeros(DType::kFloat, {width_.input, channels});
+      zeros_ = RowOfZeros(width_.input * channels);
     }
   }
 

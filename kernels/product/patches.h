@@ -4,8 +4,8 @@
 
 #include <array>
 #include <cstdint>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "kernels/product/window.h"
 
 namespace thaw::impl {
@@ -19,7 +19,7 @@ struct Patches {
   Tensor image;
   std::array<int64_t, 4> grid;
   std::array<int64_t, 4> grid_strides;
-  std::vector<int64_t> run_offsets;
+  absl::InlinedVector<int64_t, 32> run_offsets;
   int64_t run_length;
 };
 

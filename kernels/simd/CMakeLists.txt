@@ -9,3 +9,9 @@ target_compile_definitions(thaw_simd PUBLIC
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(thaw_simd PUBLIC HWY_WANT_SSSE3=1)
 endif()
+
+# GCC must be asked to interleave the long chains of dependent steps in exp and its kin.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set_source_files_properties(elementwise.cc PROPERTIES
+      COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
+endif()

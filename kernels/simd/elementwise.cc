@@ -116,6 +116,16 @@ void Unary(const void* input, void* output, int64_t count) {
   const auto* x = static_cast<const float*>(input);
   auto* y = static_cast<float*>(output);
   int64_t i = 0;
+  for (; i + 4 * lanes <= count; i += 4 * lanes) {
+    const Floats a = Apply(kFunction, hn::LoadU(d, x + i));
+    const Floats b = Apply(kFunction, hn::LoadU(d, x + i + lanes));
+    const Floats c = Apply(kFunction, hn::LoadU(d, x + i + 2 * lanes));
+    const Floats e = Apply(kFunction, hn::LoadU(d, x + i + 3 * lanes));
+    hn::StoreU(a, d, y + i);
+    hn::StoreU(b, d, y + i + lanes);
+    hn::StoreU(c, d, y + i + 2 * lanes);
+    hn::StoreU(e, d, y + i + 3 * lanes);
+  }
   for (; i + lanes <= count; i += lanes)
     hn::StoreU(Apply(kFunction, hn::LoadU(d, x + i)), d, y + i);
   if (i < count) {
