@@ -1,9 +1,11 @@
 #include "graph/passes/optimize.h"
 
+#include "graph/passes/defer_products.h"
 #include "graph/passes/fold_batch_norm.h"
 #include "graph/passes/foreign_nodes.h"
 #include "graph/passes/fuse_elementwise.h"
 #include "graph/passes/fuse_products.h"
+#include "graph/passes/multiply_ahead.h"
 #include "graph/passes/pair_convolutions.h"
 #include "graph/passes/simplify.h"
 #include "graph/passes/trim_rnns.h"
@@ -20,9 +22,12 @@ StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& ev
   THAW_RETURN_IF_ERROR(DropIdleControls(graph));
   THAW_RETURN_IF_ERROR(FoldBatchNorm(graph, evaluator.host.pool()));
   THAW_RETURN_IF_ERROR(FuseProducts(graph));
-  if (!has_gpu) THAW_RETURN_IF_ERROR(PairConvolutions(graph));
   TrimRnns(graph);
-  if (!has_gpu) THAW_RETURN_IF_ERROR(FuseElementwise(graph));
+  if (has_gpu) return frozen;
+  THAW_RETURN_IF_ERROR(PairConvolutions(graph));
+  THAW_RETURN_IF_ERROR(DeferProducts(graph));
+  THAW_RETURN_IF_ERROR(MultiplyAhead(graph));
+  THAW_RETURN_IF_ERROR(FuseElementwise(graph));
   return frozen;
 }
 

@@ -51,6 +51,21 @@ bool ProductNode::SuitsChannels(const Node& reader, const Tensor* vector) const 
          vector->size() == channels;
 }
 
+const Tensor* WeightsOfDenseLayer(const Node& node) {
+  if ((!node.Is("MatMul") && !node.Is("_MatMulWithTail")) || node.inputs.size() > 3 ||
+      node.call.output_types[0] != DType::kFloat || node.attrs().Bool("transpose_a") ||
+      node.attrs().Bool("transpose_b")) {
+    return nullptr;
+  }
+  const Tensor* weights = node.inputs[1].constant();
+  if (weights == nullptr || weights->rank() != 2) return nullptr;
+  if (node.inputs.size() == 2) return weights;
+  const Tensor* bias = node.inputs[2].constant();
+  const bool is_bias =
+      node.attrs().Bool("broadcasts") && bias != nullptr && bias->shape() == Shape{weights->dim(1)};
+  return is_bias ? weights : nullptr;
+}
+
 void NoteAbsorbed(Node& into, const Node& node) {
   into.absorbed.push_back(node.name());
   into.absorbed.insert(into.absorbed.end(), node.absorbed.begin(), node.absorbed.end());

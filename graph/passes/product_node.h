@@ -31,6 +31,10 @@ struct ProductNode {
   int64_t weights_in_a_row = 1;  // That belong to one channel.
 };
 
+// The constant weights of a plain product of matrices, whose tail adds a constant bias at most.
+// Each row of its result comes from one row of input 0. Null for any other node.
+const Tensor* WeightsOfDenseLayer(const Node& node);
+
 // The input of a binary op that is not `value`, which must be the other.
 inline Value OtherInput(const Node& node, Value value) {
   return node.inputs[node.inputs[0] == value ? 1 : 0];

@@ -3,6 +3,7 @@
 namespace thaw::impl {
 
 void RegisterContainerOps(Registry& registry) {
+  RegisterDeferredItemOps(registry);
   RegisterOptionalOps(registry);
   RegisterStackOps(registry);
   RegisterTensorArrayOps(registry);

@@ -7,6 +7,7 @@ namespace thaw::impl {
 
 void RegisterContainerOps(Registry& registry);
 
+void RegisterDeferredItemOps(Registry& registry);
 void RegisterOptionalOps(Registry& registry);
 void RegisterStackOps(Registry& registry);
 void RegisterTensorArrayOps(Registry& registry);

@@ -86,7 +86,7 @@ Status ReadFromArray(KernelContext& context) {
 
 Status ScatterToArray(KernelContext& context) {
   const Tensor& indices = context.input(1);
-  const Tensor& value = context.input(2);
+  const Tensor value = context.input(2).Retained();  // One copy, rather than one for each row.
   THAW_ASSIGN_OR_RETURN(TensorArray * array, OpenArrayOf(context, value.dtype()));
   THAW_RETURN_IF_ERROR(PlacesForRows(value, indices).status());
   for (int64_t row = 0; row < indices.size(); ++row) {

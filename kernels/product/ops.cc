@@ -4,6 +4,7 @@ namespace thaw::impl {
 
 void RegisterProductOps(Registry& registry) {
   RegisterMatMulOps(registry);
+  RegisterMatMulAheadOps(registry);
   RegisterConv2DOps(registry);
   RegisterEinsumOp(registry);
 }

@@ -8,6 +8,7 @@ namespace thaw::impl {
 void RegisterProductOps(Registry& registry);
 
 void RegisterMatMulOps(Registry& registry);
+void RegisterMatMulAheadOps(Registry& registry);
 void RegisterConv2DOps(Registry& registry);
 void RegisterConvolutionPairOp(Registry& registry);  // One of the Conv2D ops.
 void RegisterEinsumOp(Registry& registry);

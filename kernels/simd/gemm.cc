@@ -8,6 +8,7 @@
 #include <bit>
 #include <utility>
 
+#include "core/core_distance.h"
 #include "kernels/simd/gemm_memory.h"
 #include "kernels/simd/gemm_tiles.h"
 
@@ -55,6 +56,9 @@ struct GemmJob {
   MatrixView b;  // Of a packed B, only the data and the sizes.
   PanelSource source;
   const GemmOutput& c;
+  // The rows of a packed B's panels, and which of them is B's first.
+  int64_t packed_rows = 0;
+  int64_t first_packed_row = 0;
 };
 
 // Some of the depth: whole runs of A, or a part of one.
@@ -118,7 +122,8 @@ void FindBlockOfB(const GemmJob& job, int64_t column, const DepthBlock& block, f
                   Tile& tile) {
   tile.b_stride = VectorsFor(job.kernels, tile.columns) * job.kernels.lanes;
   if (job.source == PanelSource::kPacked) {
-    tile.b = job.b.data + column * job.b.rows + block.first * tile.b_stride;
+    tile.b = job.b.data + column * job.packed_rows +
+             (job.first_packed_row + block.first) * tile.b_stride;
     return;
   }
   const MatrixView part = job.b.Block(block.first, column, block.size, tile.columns);
@@ -201,15 +206,23 @@ GemmRange ShareOf(int64_t count, int64_t parts, int64_t index) {
   return {count * index / parts, count * (index + 1) / parts};
 }
 
+bool IsWorthSharing(const GemmJob& job, double cycles) {
+  if (job.source != PanelSource::kPacked || job.rows > kTileRows) {
+    return cycles >= ThreadPool::kLeastSharedCycles;
+  }
+  // A worker keeps its part of a packed B in its own cache, so for a few rows little travels,
+  // and only the hand-over counts.
+  const double worth = 2 * cycles / ThreadPool::kLeastSharedCycles;
+  return worth >= kMostCoreDistance || (worth >= 1 && worth >= CoreDistance());
+}
+
 // How many tasks are worth making of a job: a multiple of the threads, or fewer than those.
 int64_t TasksWanted(const GemmJob& job, int threads) {
   constexpr double kMostPerThread = 16;  // So that the last task ends soon after the others.
   // Two vectors are multiplied in a cycle, but under four rows wait for B instead.
   const double cycles = static_cast<double>(std::max<int64_t>(job.rows, 4)) * job.b.rows *
                         VectorsFor(job.kernels, job.b.columns) / 2;
-  // A worker keeps its part of a packed B in its own cache, so little travels for a few rows.
-  const bool is_light = job.source == PanelSource::kPacked && job.rows <= kTileRows;
-  if (threads == 1 || cycles < ThreadPool::kLeastSharedCycles / (is_light ? 2 : 1)) return 1;
+  if (threads == 1 || !IsWorthSharing(job, cycles)) return 1;
   const auto tasks = static_cast<int64_t>(
       std::clamp(2 * cycles / ThreadPool::kLeastSharedCycles, 2.0, kMostPerThread * threads));
   return tasks > threads ? tasks - tasks % threads : tasks;
@@ -273,18 +286,19 @@ PatchMatrix AsPatches(const MatrixView& a) {
   return {a.data, {1, 1, 1, a.rows}, {0, 0, 0, a.row_stride}, {&kAtRowStart, 1}, a.columns};
 }
 
-void MultiplyPacked(const PatchMatrix& a, int64_t a_step, const PackedMatrix& b,
+void MultiplyPacked(const PatchMatrix& a, int64_t a_step, const PackedRows& part,
                     const GemmOutput& c, ThreadPool* pool) {
+  const auto& [b, first, depth] = part;
   const int64_t rows = a.grid[0] * a.grid[1] * a.grid[2] * a.grid[3];
-  if (FinishIfEmpty(rows, b.rows(), b.columns(), c)) return;
+  if (FinishIfEmpty(rows, depth, b.columns(), c)) return;
   if (a_step == 1 && b.by_columns() != nullptr && NarrowDotsPay(b.kernels(), a, b.columns())) {
-    const MatrixView columns =
-        MatrixView::Dense(b.by_columns(), b.columns(), b.rows()).Transposed();
+    const MatrixView columns = {b.by_columns() + first, depth, b.columns(), 1, b.rows()};
     return RunJob({b.kernels(), a, 1, rows, columns, PanelSource::kByColumns, c}, false, pool);
   }
   const bool backwards =
-      rows <= kTileRows && b.rows() * b.columns() > kCachedElements && b.NextSweepIsBackwards();
-  RunJob({b.kernels(), a, a_step, rows, {b.data(), b.rows(), b.columns()}, PanelSource::kPacked, c},
+      rows <= kTileRows && depth * b.columns() > kCachedElements && b.NextSweepIsBackwards();
+  const MatrixView panels = {b.data(), depth, b.columns()};
+  RunJob({b.kernels(), a, a_step, rows, panels, PanelSource::kPacked, c, b.rows(), first},
          backwards, pool);
 }
 
@@ -367,11 +381,15 @@ bool PackedMatrix::NextSweepIsBackwards() const {
 }
 
 void Gemm(const MatrixView& a, const PackedMatrix& b, const GemmOutput& c, ThreadPool* pool) {
+  Gemm(a, PackedRows{b, 0, b.rows()}, c, pool);
+}
+
+void Gemm(const MatrixView& a, const PackedRows& b, const GemmOutput& c, ThreadPool* pool) {
   MultiplyPacked(AsPatches(a), a.column_stride, b, c, pool);
 }
 
 void Gemm(const PatchMatrix& a, const PackedMatrix& b, const GemmOutput& c, ThreadPool* pool) {
-  MultiplyPacked(a, 1, b, c, pool);
+  MultiplyPacked(a, 1, {b, 0, b.rows()}, c, pool);
 }
 
 void Gemm(const MatrixView& a, const MatrixView& b, const GemmOutput& c, ThreadPool* pool) {

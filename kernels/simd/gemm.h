@@ -74,6 +74,13 @@ class PackedMatrix {
   std::shared_ptr<std::atomic<uint32_t>> sweeps_;
 };
 
+// Some adjacent rows of one.
+struct PackedRows {
+  const PackedMatrix& matrix;
+  int64_t first;
+  int64_t count;
+};
+
 // Where a product goes. It must not overlap A or B.
 struct GemmOutput {
   // The part that starts at that element.
@@ -95,6 +102,7 @@ struct GemmOutput {
 // not depend on the number of threads. Repeated products with one PackedMatrix give each
 // thread the same part of it, and sweep that in alternate directions to reuse the cache.
 void Gemm(const MatrixView& a, const PackedMatrix& b, const GemmOutput& c, ThreadPool* pool);
+void Gemm(const MatrixView& a, const PackedRows& b, const GemmOutput& c, ThreadPool* pool);
 void Gemm(const PatchMatrix& a, const PackedMatrix& b, const GemmOutput& c, ThreadPool* pool);
 // For a B that is used once: packs it piece by piece, or not at all, whichever is faster.
 void Gemm(const MatrixView& a, const MatrixView& b, const GemmOutput& c, ThreadPool* pool);

@@ -1,0 +1,14 @@
+#ifndef THAW_GRAPH_PASSES_MULTIPLY_AHEAD_H_
+#define THAW_GRAPH_PASSES_MULTIPLY_AHEAD_H_
+
+#include "graph/graph.h"
+
+namespace thaw::impl {
+
+// Where each step of a loop multiplies an item of a sequence by constant weights, alone or joined
+// to a state as in `concat(x, h) @ W`, lets one product serve many steps. That is `_MatMulAhead`.
+Status MultiplyAhead(Graph& graph);
+
+}  // namespace thaw::impl
+
+#endif  // THAW_GRAPH_PASSES_MULTIPLY_AHEAD_H_
