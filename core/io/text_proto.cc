@@ -38,8 +38,12 @@ class FirstComplaint final : public protobuf::io::ErrorCollector {
  private:
   void Note(int line, int column, const std::string& text) {
     if (text.find("\"thaw.proto.Unread\"") != std::string::npos) return;
-    status_.Update(InvalidArgument("line ", line + 1, ", column ", column + 1, ": ",
-                                   absl::StrReplaceAll(text, {{"thaw.proto.", ""}})));
+    status_.Update(InvalidArgument(
+        "line ", line + 1, ", column ", column + 1, ": ",
+        absl::StrReplaceAll(text, {{"thaw.proto.", ""},
+                                   {"Interpreting non ascii codepoint",
+                                    "Only a string or a comment may have more than ASCII, such as "
+                                    "a curly quote or a no-break space. The byte is"}})));
   }
 
   Status status_;

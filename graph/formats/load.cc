@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "absl/strings/numbers.h"
+#include "core/io/arena.h"
 #include "core/io/checkpoint_path.h"
 #include "core/io/file_kind.h"
 #include "core/io/text_proto.h"
@@ -76,7 +77,7 @@ StatusOr<fs::path> FindModelFile(const fs::path& path) {
 // Parses the file as a `Message`, and returns what `import(message, reader)` makes of it.
 template <typename Message, typename Import>
 StatusOr<Model> ParseAndImport(const FileBytes& file, bool is_text, const Import& import) {
-  google::protobuf::Arena arena;
+  google::protobuf::Arena arena(GuardedArenaOptions());
   Message& message = *static_cast<Message*>(Message::default_instance().New(&arena));
   LargeContents contents;
   THAW_RETURN_IF_ERROR(is_text ? ParseTextProto(file.view(), message)

@@ -22,7 +22,7 @@ std::string FirstTextField(std::string_view text) {
   text = Trim(SkipByteOrderMark(text));
   while (text.starts_with('#'))
     text = Trim(text.substr(std::min(text.find_first_of("\r\n"), text.size())));
-  return std::string(text.substr(0, text.find_first_of(" \t\r\n:{<")));
+  return std::string(text.substr(0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_")));
 }
 
 // No two of the messages share the name of a field.
@@ -85,12 +85,13 @@ StatusOr<ModelFormat> SniffModelFormat(std::string_view bytes) {
   if (decoded.empty() && FirstFieldIsNode(bytes)) return ModelFormat{Message::kGraphDef};
   if (const auto description = DescribeFile(bytes, WantedFile::kModel))
     return NotAModel(*description);
-  if (!LooksLikeText(bytes)) {
-    if (const auto message = SniffBinary(bytes)) return ModelFormat{*message};
-    return NotAModel(kNoKnownFormat);
-  }
+  const bool is_text = LooksLikeText(bytes);
+  if (const auto message = is_text ? std::nullopt : SniffBinary(bytes))
+    return ModelFormat{*message};
+  // Also with a stray control character, as the parser can say where that is.
   const std::string field = FirstTextField(bytes);
   if (const auto message = SniffText(field)) return ModelFormat{*message, true};
+  if (!is_text) return NotAModel(kNoKnownFormat);
   if (field == "model_checkpoint_path") return NotAModel(kCheckpointFile);
   return NotAModel("text that does not start like a graph");
 }

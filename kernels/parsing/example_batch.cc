@@ -4,6 +4,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "core/io/arena.h"
 #include "proto/example.pb.h"
 
 namespace thaw::impl {
@@ -69,7 +70,7 @@ void FeatureCell::CopyTo(Tensor& to, int64_t offset) const {
 }
 
 struct ExampleBatch::Records {
-  google::protobuf::Arena arena;
+  google::protobuf::Arena arena{GuardedArenaOptions()};
   Shape shape;
   RecordsByKey<proto::Feature> features;
   RecordsByKey<proto::FeatureList> lists;

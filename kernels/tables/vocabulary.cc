@@ -54,7 +54,10 @@ StatusOr<Vocabulary> Vocabulary::Read(const std::string& path, int64_t size) {
   Vocabulary vocabulary;
   vocabulary.path_ = path;
   std::vector<std::string>& lines = vocabulary.lines_;
-  for (std::string_view rest = text; std::ssize(lines) != size && !rest.empty();) {
+  // Empty lines at the end shift no numbers.
+  std::string_view rest = std::string_view(text).substr(0, text.find_last_not_of("\r\n") + 1);
+  THAW_REQUIRE(!rest.empty(), "the vocabulary '", path, "' is empty");
+  while (std::ssize(lines) != size && !rest.empty()) {
     std::string line(rest.substr(0, rest.find('\n')));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     std::erase(line, '\r');

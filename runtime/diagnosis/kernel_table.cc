@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "core/io/file_kind.h"
 #include "core/io/text_file.h"
 
 namespace thaw::impl {
@@ -79,6 +80,7 @@ bool IsOfCpuOnlyBuild(const Registry& kernels) {
 }
 
 StatusOr<Json> ParseJson(const std::string& text) {
+  THAW_REQUIRE(Trim(text).find_first_of("{[") == 0, "it is not JSON", WhatItIsInstead(text));
   THAW_RETURN_IF_ERROR(CheckBrackets(text).status());
   try {
     return Json::parse(text);

@@ -122,6 +122,16 @@ def test_another_kind_of_file_as_data(op):
             run_op(op, contents)
 
 
+def test_another_kind_of_file_as_a_kernel_table():
+    for contents, message in [
+        (b"", "empty"),
+        (LFS_POINTER, "git lfs pull"),
+        (WEB_PAGE, "web page"),
+    ]:
+        with raises("INVALID_ARGUMENT", message):
+            thaw.doctor(graph_of({"w": random(1)}).graph(), kernels=contents)
+
+
 def test_every_flipped_bit_of_a_checkpoint_is_found(tmp_path):
     values = {"bias": random(3), "flags": np.array([True, False]), "kernel": random(2, 2)}
     prefix = write_checkpoint(tmp_path / "model", values)

@@ -110,6 +110,7 @@ def read_vocabulary(path, allowed, key=WHOLE_LINE, value=LINE_NUMBER, types=WORD
     [
         (b"a b\nc", {}, {b"a b": 0, b"c": 1}),
         (b"\xef\xbb\xbfa\r\nc\r\n", {}, {b"a": 0, b"c": 1}),
+        (b"a \r\nc\r\n\r\n\n", {}, {b"a ": 0, b"c": 1}),
         (b"a\nb\nc\n", {"vocab_size": 2, "offset": 5}, {b"a": 5, b"b": 6}),
         (b"7\tx\ta\n-2\t\tb\n", {"key": 2, "value": 0}, {b"a": 7, b"b": -2}),
         (
@@ -133,6 +134,7 @@ def test_vocabulary_files(tmp_path, text, options, expected):
     ("text", "options", "pattern"),
     [
         (b"a\n\nb\n", {}, "line 2 .* is empty"),
+        (b"", {}, "words' is empty"),
         (b"a\n", {"vocab_size": 2}, "only 1 line"),
         (b"a\t1\nb\n", {"key": 0, "value": 1}, "line 2 .* no column 1"),
         (b"a\tone\n", {"key": 0, "value": 1}, "'one', which is not a valid int64"),

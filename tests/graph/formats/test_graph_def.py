@@ -149,6 +149,8 @@ def test_ways_to_write_text(text):
         (ONE[:-12], "line 3.*may be truncated"),
         (ONE + 'node { op: "NoOp" }', "node number 2 has no name"),
         (ONE + r'node { name: "\377" op: "NoOp" }', "not printable"),
+        (ONE.replace(" ", "\xa0"), "line 1, column 5: .*no-break space"),
+        (ONE + "\x1b[0m", "line 4, .*control char"),
         ("versions { producer: 27 }", "no nodes"),
     ],
 )
