@@ -7,8 +7,9 @@ endif()
 if(THAW_SANITIZER STREQUAL "address")
   # With libFuzzer's counters, one build serves both the tests and fuzzing. The checks that are
   # taken out find little that AddressSanitizer does not, and would double the code to compile.
-  set(sanitizer_options -fsanitize=address,undefined,fuzzer-no-link
+  set(sanitizer_options -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
       -fno-sanitize=function,null,object-size,pointer-overflow,vptr)
+  add_compile_options(-fno-sanitize-coverage=stack-depth,indirect-calls)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)  # Checks each index of a span or a vector.
 elseif(THAW_SANITIZER STREQUAL "thread")
   set(sanitizer_options -fsanitize=thread)
@@ -17,7 +18,8 @@ else()
 endif()
 
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG -gline-tables-only -fno-omit-frame-pointer")
-add_compile_options(${sanitizer_options} -fdebug-compilation-dir=.)
+add_compile_options(${sanitizer_options} -fdebug-compilation-dir=.
+                    "SHELL:-mllvm -fast-isel")  # The quicker of the code generators.
 
 # Python is not built with the sanitizer, so it has to preload it as a shared library.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# test.sh PRESET: runs the tests and the conformance cases in the build of asan or tsan.
+set -euo pipefail
+cd "$(dirname "$(readlink -f "$0")")/../.."
+source tools/sanitize/settings.sh
+preset=$1
+
+ctest --test-dir "build-$preset" --output-on-failure
+# Capturing by file descriptor would swallow a sanitizer's report.
+pytest=(-m pytest -q --capture=sys -o "pythonpath=. tools/package" -m 'not packaging and not unsanitized')
+THAW_GPUS=none sanitized_python "$preset" "${pytest[@]}"
+
+conformance=../shared/conformance
+if [[ -d $conformance ]]; then
+  sanitized_python "$preset" $conformance/run --options '{"gpus": "none"}' --timeout 600 \
+    --excuse tests/conformance_excuses.txt --at-least 99.9
+fi
