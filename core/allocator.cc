@@ -97,8 +97,8 @@ class LargePool {
   void Free(void* block, size_t bytes) {
     const std::lock_guard lock(mutex_);
     in_use_ -= bytes;
-    kept_.push_back({block, bytes});
-    kept_bytes_ += bytes;
+    kept_.push_back({static_cast<char*>(block), RoundUp(bytes, getpagesize())});
+    kept_bytes_ += kept_.back().bytes;
     while (kept_bytes_ + in_use_ > 2 * peak_ || kept_.size() > kMostBlocks) DropOldest();
   }
 
@@ -110,7 +110,7 @@ class LargePool {
 
  private:
   struct Block {
-    void* start;
+    char* start;
     size_t bytes;
   };
   static constexpr size_t kMostBlocks = 2048;  // Bounds the search.
@@ -144,14 +144,44 @@ class LargePool {
 
   static size_t RoundUp(size_t bytes, size_t step) { return (bytes + step - 1) / step * step; }
 
+  // A model may need more sizes than the pool can keep, so blocks are cut and joined to fit.
   void* TakeKept(size_t bytes) {
-    const auto found = std::find_if(kept_.rbegin(), kept_.rend(),
-                                    [bytes](const Block& block) { return block.bytes == bytes; });
-    if (found == kept_.rend()) return nullptr;
-    void* start = found->start;
-    kept_.erase(std::next(found).base());
+    bytes = RoundUp(bytes, getpagesize());
+    if (bytes > kept_bytes_) return nullptr;
+    Block* block = BestFit(bytes);
+    if (block == nullptr) {
+      JoinNeighbours();
+      block = BestFit(bytes);
+    }
+    if (block == nullptr) return nullptr;
+    char* start = std::exchange(block->start, block->start + bytes);
+    block->bytes -= bytes;
+    if (block->bytes == 0) kept_.erase(kept_.begin() + (block - kept_.data()));
     kept_bytes_ -= bytes;
     return start;
+  }
+
+  // Of equals, the latest, which may still be in a cache.
+  Block* BestFit(size_t bytes) {
+    Block* best = nullptr;
+    for (auto block = kept_.rbegin(); block != kept_.rend(); ++block) {
+      if (block->bytes == bytes) return &*block;
+      if (block->bytes > bytes && (best == nullptr || block->bytes < best->bytes)) best = &*block;
+    }
+    return best;
+  }
+
+  void JoinNeighbours() {
+    std::ranges::sort(kept_, {}, &Block::start);
+    size_t count = 0;
+    for (const Block block : kept_) {
+      if (count > 0 && kept_[count - 1].start + kept_[count - 1].bytes == block.start) {
+        kept_[count - 1].bytes += block.bytes;
+      } else {
+        kept_[count++] = block;
+      }
+    }
+    kept_.resize(count);
   }
 
   void DropOldest() {
