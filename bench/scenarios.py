@@ -78,9 +78,9 @@ def own_gradients(folder: Path) -> Iterator[Row]:
                 return thaw.train(graph, [feeds], loss="output:0", progress=False, **options)  # type: ignore[arg-type]
 
             # The difference leaves out compiling.
-            return (seconds_of(lambda: train(24)) - seconds_of(lambda: train(4))) / 20
+            return (seconds_of(lambda: train(14)) - seconds_of(lambda: train(4))) / 10
 
-        own, exported = np.median([[per_step(True), per_step(False)] for _ in range(3)], axis=0)
+        own, exported = np.median([[per_step(True), per_step(False)] for _ in range(11)], axis=0)
         yield f"{workload.name}: thaw's gradients / the exported ones", own, exported
 
 

@@ -52,9 +52,7 @@ constexpr int kSmallClasses = ClassOf(kLargestSmall) + 1;
 class ThreadCache {
  public:
   ~ThreadCache() {
-    for (int size_class = 0; size_class < kSmallClasses; ++size_class) {
-      while (void* block = Pop(size_class)) std::free(block);
-    }
+    Clear();
     room_ = 0;  // Destructors that run after this one free directly.
   }
 
@@ -67,13 +65,22 @@ class ThreadCache {
   }
 
   bool Push(int size_class, void* block) {
-    if (room_ < BytesOf(size_class)) return false;
+    if (room_ < BytesOf(size_class)) [[unlikely]] {
+      Clear();  // What fills it may be of sizes that only an earlier model needed.
+      if (room_ < BytesOf(size_class)) return false;
+    }
     room_ -= BytesOf(size_class);
     *static_cast<void**>(block) = std::exchange(heads_[size_class], block);
     return true;
   }
 
  private:
+  void Clear() {
+    for (int size_class = 0; size_class < kSmallClasses; ++size_class) {
+      while (void* block = Pop(size_class)) std::free(block);
+    }
+  }
+
   std::array<void*, kSmallClasses> heads_ = {};
   size_t room_ = size_t{8} << 20;
 };

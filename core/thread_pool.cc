@@ -14,6 +14,7 @@
 
 #include "core/allocator.h"
 #include "core/core_distance.h"
+#include "core/subnormals.h"
 
 namespace thaw::impl {
 namespace {
@@ -160,6 +161,7 @@ class ThreadPool::Workers {
   }
 
   void Serve(int thread) {
+    const SubnormalsAsZero as_in_a_run;
     Seat& seat = seats_[thread];
     while (!stopping_) {
       if (!SpinUntil([&] { return TakeOffer(seat, State::kTaken); })) {

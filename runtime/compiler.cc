@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/mapped_tensors.h"
+#include "core/subnormals.h"
 #include "core/variable.h"
 #include "graph/autodiff/expand.h"
 #include "graph/check.h"
@@ -91,6 +92,7 @@ StatusOr<Compiled> Compiler::Compile(const Request& request,
 
 StatusOr<Compiled> Compiler::CompileWith(const CallReview& review, const Request& request,
                                          const std::set<const Variable*>& changing) const {
+  const SubnormalsAsZero as_in_a_run;
   const std::shared_ptr<const Source> source = LatestSource();
   THAW_ASSIGN_OR_RETURN(Graph graph,
                         Extract(source->model->graph, source->index, registry_, request, review));

@@ -5,6 +5,7 @@
 #include <shared_mutex>
 #include <utility>
 
+#include "core/subnormals.h"
 #include "core/variable.h"
 #include "runtime/device_step.h"
 #include "runtime/shape_check.h"
@@ -37,6 +38,7 @@ Status Executor::Queue(std::span<const Tensor> feeds, std::vector<Tensor>& resul
 
 Status Executor::Execute(std::span<const Tensor> feeds, std::vector<Tensor>& results, bool waits,
                          RunObserver* observer) {
+  const SubnormalsAsZero subnormals;
   results.clear();
   results.reserve(plan_->fetches.size());
   for (size_t i = 0; i < feeds.size(); ++i) slots_[plan_->feeds[i].slot] = feeds[i];

@@ -144,9 +144,9 @@ Tensor FilterGradientJob::OfTiles(const WinogradTiling& tiling, int64_t first, i
       }
     });
   }
-  static const std::vector<float> kTransform = WinogradFilterTransform(WinogradTile::kFourByFour);
+  const std::vector<float>& transform = WinogradFilterTransform(WinogradTile::kFourByFour);
   Tensor result(DType::kFloat, filter);
-  Gemm(MatrixView::Dense(kTransform.data(), kPositions, 9).Transposed(),
+  Gemm(MatrixView::Dense(transform.data(), kPositions, 9).Transposed(),
        MatrixView{at(sums, 0), kPositions, weights, sums.dim(1)}, {result.data<float>(), weights},
        &pool);
   return result;

@@ -102,7 +102,7 @@ WinogradFilter::WinogradFilter(const Tensor& filter, WinogradTile tile, ThreadPo
   const Tensor taps = tile == WinogradTile::kLineOfFour
                           ? FilterInPieces(filter)
                           : filter.Reshaped({9, filter.dim(2), filter.dim(3)});
-  const std::vector<float> transform = WinogradFilterTransform(tile);
+  const std::vector<float>& transform = WinogradFilterTransform(tile);
   const int64_t weights = taps.dim(1) * taps.dim(2);
   Tensor transformed(DType::kFloat, {TileInputs(tile), taps.dim(1), taps.dim(2)});
   Gemm(MatrixView::Dense(transform.data(), TileInputs(tile), taps.dim(0)),

@@ -138,7 +138,7 @@ HWY_EXPORT(MultiplyTilesByColumns);
 void MultiplyFewTiles(const FewTiles& tiles, const PackedMatrix& filter, ThreadPool& pool) {
   // The loops leave out the denominators: each is the factor of the first tap that its product has.
   static const std::vector<float> kScales = [] {
-    const std::vector<float> transform = WinogradFilterTransform(WinogradTile::kFourByFour);
+    const std::vector<float>& transform = WinogradFilterTransform(WinogradTile::kFourByFour);
     std::vector<float> scales;
     for (auto row = transform.begin(); row != transform.end(); row += 9) {
       scales.push_back(*std::find_if(row, row + 9, [](float factor) { return factor != 0; }));

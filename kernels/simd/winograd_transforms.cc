@@ -200,7 +200,9 @@ HWY_EXPORT(TransformAnyInput);
 HWY_EXPORT(TransformSquareOfGradients);
 HWY_EXPORT(TransformAnyOutput);
 
-std::vector<float> WinogradFilterTransform(WinogradTile tile) {
+namespace {
+
+std::vector<float> ComputeFilterTransform(WinogradTile tile) {
   const std::vector<double> points =
       TileWidth(tile) == 2 ? std::vector<double>{0, 1, -1}
                            : std::vector<double>{0, kNearPoint, -kNearPoint, kFarPoint, -kFarPoint};
@@ -223,6 +225,19 @@ std::vector<float> WinogradFilterTransform(WinogradTile tile) {
     }
   }
   return matrix;
+}
+
+}  // namespace
+
+const std::vector<float>& WinogradFilterTransform(WinogradTile tile) {
+  static const auto kMatrices = [] {
+    std::array<std::vector<float>, 3> matrices;
+    for (size_t i = 0; i < matrices.size(); ++i) {
+      matrices[i] = ComputeFilterTransform(static_cast<WinogradTile>(i));
+    }
+    return matrices;
+  }();
+  return kMatrices[static_cast<size_t>(tile)];
 }
 
 void TransformInputTile(WinogradTile tile, const float* const* pixels, int64_t channels, float* to,

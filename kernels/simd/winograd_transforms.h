@@ -29,7 +29,7 @@ constexpr int TileInputs(WinogradTile tile) {
 }
 
 // The matrix that transforms a filter: a row for each input of the tile, a column for each tap.
-std::vector<float> WinogradFilterTransform(WinogradTile tile);
+const std::vector<float>& WinogradFilterTransform(WinogradTile tile);
 
 // `pixels` points to each input of the tile, row by row. Results lie `stride` apart.
 void TransformInputTile(WinogradTile tile, const float* const* pixels, int64_t channels, float* to,
