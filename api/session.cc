@@ -5,6 +5,7 @@
 #include "api/internal/signatures.h"
 #include "runtime/restore.h"
 #include "runtime/save.h"
+#include "runtime/stop_check.h"
 
 namespace thaw {
 
@@ -50,6 +51,12 @@ SessionOptions& SessionOptions::set_strict_placement(bool strict) {
 
 SessionOptions& SessionOptions::set_optimize(bool optimize) {
   Edit().options.optimize = optimize;
+  return *this;
+}
+
+SessionOptions& SessionOptions::set_timeout(std::chrono::duration<double> timeout) {
+  ThrowIfError(impl::CheckTimeout(timeout.count()));
+  Edit().options.timeout = timeout.count();
   return *this;
 }
 
@@ -115,6 +122,8 @@ std::map<std::string, Tensor> Session::RunSignature(const std::string& key, cons
   for (const auto& [name, output] : signature.outputs) outputs.emplace(name, std::move(*result++));
   return outputs;
 }
+
+void Session::Cancel() noexcept { impl_->session->Cancel(); }
 
 void Session::Restore(const std::string& checkpoint) {
   ThrowIfError(impl::RestoreCheckpoint(*impl_->session, checkpoint));

@@ -10,8 +10,9 @@
 #include <cstdlib>
 #include <mutex>
 #include <utility>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
+#include "core/memory_guard.h"
 #include "core/memory_meter.h"
 
 #ifndef __has_feature  // Clang's, and GCC's from version 14.
@@ -92,9 +93,15 @@ thread_local ThreadCache thread_cache;
 class LargePool {
  public:
   void* Allocate(size_t bytes) {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     void* block = TakeKept(bytes);
-    if (block == nullptr) block = Map(bytes);
+    if (block == nullptr) {
+      const size_t promised = in_use_;
+      lock.unlock();
+      if (!MayTakeMemory(bytes, promised)) return nullptr;
+      lock.lock();
+      block = Map(bytes);
+    }
     if (block == nullptr) return nullptr;
     in_use_ += bytes;
     peak_ = std::max(peak_, in_use_);
@@ -125,8 +132,6 @@ class LargePool {
   // Blocks are cut from ranges of huge pages, because weights outrun the TLB and small pages are
   // slow to fault in. Each block can still be unmapped by itself.
   void* Map(size_t bytes) {
-    static const size_t kMemory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
-    if (bytes > kMemory) return nullptr;
     bytes = RoundUp(bytes, getpagesize());
     if (bytes > room_ && !MapRange(bytes)) return nullptr;
     room_ -= bytes;
@@ -200,7 +205,8 @@ class LargePool {
   std::mutex mutex_;
   char* next_ = nullptr;  // The unused end of the latest range.
   size_t room_ = 0;
-  std::vector<Block> kept_;
+  // Never on the heap: freeing must not fail, and `new` may call Trim.
+  absl::InlinedVector<Block, kMostBlocks + 1> kept_;
   size_t kept_bytes_ = 0;
   size_t in_use_ = 0;
   size_t peak_ = 0;
@@ -210,15 +216,9 @@ class RecyclingAllocator final : public Allocator, public Metered {
  public:
   void* Allocate(size_t bytes) override {
     if (bytes > (SIZE_MAX >> 2)) return nullptr;
-    meter().Count(ElementBytes(bytes));
-    if (!kRecycles) {
-      void* block = nullptr;
-      return posix_memalign(&block, kAlignment, bytes) == 0 ? block : nullptr;
-    }
-    const int size_class = ClassOf(bytes);
-    if (size_class >= kSmallClasses) return large_.Allocate(BytesOf(size_class));
-    void* block = thread_cache.Pop(size_class);
-    return block != nullptr ? block : std::aligned_alloc(kAlignment, BytesOf(size_class));
+    void* block = kRecycles ? Recycle(ClassOf(bytes)) : TakeFromHeap(bytes);
+    if (block != nullptr) meter().Count(ElementBytes(bytes));
+    return block;
   }
 
   void Free(void* block, size_t bytes) override {
@@ -231,9 +231,25 @@ class RecyclingAllocator final : public Allocator, public Metered {
     }
   }
 
+  std::string DescribeUse() const override {
+    const Status refusal = TakeMemoryRefusal();
+    return refusal.ok() ? "" : Cat("; ", MessageOf(refusal));
+  }
+
   void Trim() { large_.Trim(); }
 
  private:
+  static void* TakeFromHeap(size_t bytes) {
+    void* block = nullptr;
+    return MayTakeMemory(bytes) && posix_memalign(&block, kAlignment, bytes) == 0 ? block : nullptr;
+  }
+
+  void* Recycle(int size_class) {
+    if (size_class >= kSmallClasses) return large_.Allocate(BytesOf(size_class));
+    void* block = thread_cache.Pop(size_class);
+    return block != nullptr ? block : TakeFromHeap(BytesOf(size_class));
+  }
+
   // Each block starts with its tensor's header.
   static int64_t ElementBytes(size_t bytes) { return static_cast<int64_t>(bytes - kAlignment); }
 
@@ -241,7 +257,10 @@ class RecyclingAllocator final : public Allocator, public Metered {
 };
 
 RecyclingAllocator& TheAllocator() {
-  static auto* allocator = new RecyclingAllocator;  // Tensors may outlive static destruction.
+  // Never destroyed, as tensors may outlive static destruction. Not from `new`, which may call
+  // here.
+  alignas(RecyclingAllocator) static std::array<std::byte, sizeof(RecyclingAllocator)> storage;
+  static auto* allocator = new (storage.data()) RecyclingAllocator;
   return *allocator;
 }
 

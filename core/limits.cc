@@ -34,6 +34,7 @@ constexpr std::array kLimitTable = {
     LimitEntry{"THAW_MAX_FOLDED_SIZE", true, kGiB},
     LimitEntry{"THAW_MAX_INLINED_NODES", false, 2'000'000},
     LimitEntry{"THAW_MAX_FUNCTION_DEPTH", false, 200},
+    LimitEntry{"THAW_MAX_BRANCH_DEPTH", false, 1000},
     LimitEntry{"THAW_MAX_TEXT_DEPTH", false, 100},
 };
 

@@ -17,6 +17,7 @@ enum class Limit : uint8_t {
   kFoldedSize,        // Bytes that constant folding adds to one plan.
   kInlinedNodes,      // Nodes that the calls of one plan expand to.
   kFunctionDepth,     // Calls within calls.
+  kBranchDepth,       // Conditions that a node runs under.
   kTextDepth,         // Brackets within brackets, in any text that thaw parses.
 };
 

@@ -5,8 +5,14 @@
 
 namespace thaw::impl {
 
+namespace {
+
+constexpr int kMostAxes = 1 << 24;  // So that sums and doubles of ranks fit an int.
+
+}  // namespace
+
 Shape::Shape(std::span<const int64_t> dims) {
-  Reserve(static_cast<int>(dims.size()));
+  Reserve(static_cast<int>(std::min<size_t>(dims.size(), kMostAxes + 1)));
   for (int64_t size : dims) begin()[rank_++] = size;
 }
 
@@ -19,7 +25,9 @@ Shape Shape::Filled(int rank, int64_t value) {
 
 void Shape::Reserve(int capacity) {
   if (capacity <= capacity_) return;
-  capacity = std::max(capacity, 2 * capacity_);
+  if (capacity > kMostAxes)
+    throw StatusError(InvalidArgument("a shape cannot have more than ", kMostAxes, " axes"));
+  capacity = std::clamp(2 * capacity_, capacity, kMostAxes);
   auto* grown = new int64_t[capacity];
   std::copy(begin(), end(), grown);
   if (on_heap()) FreeHeap();

@@ -3,6 +3,8 @@
 #include <new>
 #include <stdexcept>
 
+#include "core/memory_guard.h"
+
 namespace thaw::impl {
 
 Status MakeError(StatusCode code, std::initializer_list<TextPiece> pieces) {
@@ -23,6 +25,9 @@ Status CurrentExceptionStatus() {
     throw;
   } catch (const StatusError& error) {
     return error.status();
+  } catch (const OverMemoryLimit& error) {
+    const Status refusal = TakeMemoryRefusal();  // None if it was another thread's.
+    return ResourceExhausted("out of memory: ", refusal.ok() ? error.what() : MessageOf(refusal));
   } catch (const std::bad_alloc&) {
     return ResourceExhausted("out of memory");
   } catch (const std::length_error&) {

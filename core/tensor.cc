@@ -3,7 +3,10 @@
 #include <cstring>
 #include <new>
 
+#include "core/bytes.h"
 #include "core/device.h"
+#include "core/limits.h"
+#include "core/memory_guard.h"
 
 namespace thaw::impl {
 namespace {
@@ -25,6 +28,12 @@ int64_t CheckedSize(DType dtype, const Shape& shape) {
   throw StatusError(InvalidArgument("cannot view ", tensor, " as shape ", shape));
 }
 
+[[noreturn]] void ThrowTooLarge(const Tensor& tensor) {
+  throw StatusError(
+      OverLimit(Limit::kTensorSize,
+                Cat(tensor, " needs ", FormatBytes(static_cast<int64_t>(tensor.bytes())))));
+}
+
 Allocator& AllocatorOf(Device* device) {
   return device != nullptr ? device->allocator() : HostAllocator();
 }
@@ -44,6 +53,8 @@ Tensor::Tensor(DType dtype, Shape shape, Allocator& allocator)
   Allocator& host = HostAllocator();
   Allocator& owner = kPlain.contains(dtype) ? allocator : host;
   const bool on_host = &owner == &host;
+  if (on_host && !IsAllowedTensorSize(bytes())) [[unlikely]]
+    ThrowTooLarge(*this);
   auto* header = static_cast<char*>(host.Allocate(kAlignment + (on_host ? bytes() : 0)));
   if (header != nullptr) data_ = on_host ? header + kAlignment : owner.Allocate(bytes());
   if (data_ == nullptr) {

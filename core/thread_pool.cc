@@ -233,9 +233,11 @@ void ThreadPool::ShareRanges(int64_t count, double cost,
   auto ranges = static_cast<int64_t>(std::min(worth, kMostRangesPerThread * size_));
   if (ranges > size_) ranges -= ranges % size_;
   ranges = std::min(ranges, count);
-  ForEachTask(ranges, [&](int64_t index, int /*thread*/) {
-    body(count * index / ranges, count * (index + 1) / ranges);
-  });
+  // count * index / ranges, but an axis of an empty tensor may be too long for that product.
+  const auto start = [&](int64_t index) {
+    return count / ranges * index + count % ranges * index / ranges;
+  };
+  ForEachTask(ranges, [&](int64_t index, int /*thread*/) { body(start(index), start(index + 1)); });
 }
 
 }  // namespace thaw::impl

@@ -1,5 +1,8 @@
 #include "graph/function_library.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace thaw::impl {
 
 std::vector<std::string_view> Callees(const NodeDef& node) {
@@ -31,21 +34,47 @@ const NodeIndex& FunctionLibrary::IndexOf(const FunctionDef& function) {
   return indexes_.try_emplace(&function, function.nodes).first->second;
 }
 
-OpTraits FunctionLibrary::TraitsOf(const NodeDef& node, int depth) {
-  const OpSchema* op = registry_.FindOp(node.op);
-  OpTraits traits = op != nullptr ? op->traits : kPure;
+std::vector<const FunctionDef*> FunctionLibrary::FunctionsOf(const NodeDef& node) const {
+  std::vector<const FunctionDef*> functions;
   for (std::string_view name : Callees(node)) {
     const auto found = graph_.functions.find(name);
-    if (found == graph_.functions.end() || depth > kDeepestCall) continue;
-    const auto [entry, is_new] = traits_.try_emplace(&found->second, kPure);
-    if (is_new) {
-      for (const NodeDef& inner : found->second.nodes) {
-        entry->second = entry->second | TraitsOf(inner, depth + 1);
-      }
-    }
-    traits = traits | entry->second;
+    if (found != graph_.functions.end()) functions.push_back(&found->second);
   }
-  return traits;
+  return functions;
+}
+
+FunctionLibrary::Contents FunctionLibrary::KnownContentsOf(const NodeDef& node) const {
+  const OpSchema* op = registry_.FindOp(node.op);
+  Contents contents{.traits = op != nullptr ? op->traits : kPure};
+  for (const FunctionDef* function : FunctionsOf(node)) contents.Add(contents_.at(function));
+  return contents;
+}
+
+// Callees first, with an explicit stack. A call back into a function that is open adds nothing.
+FunctionLibrary::Contents FunctionLibrary::ContentsOf(const NodeDef& node) {
+  std::vector<std::pair<const FunctionDef*, bool>> stack;
+  const auto push_callees = [&](const NodeDef& caller) {
+    for (const FunctionDef* callee : FunctionsOf(caller)) stack.emplace_back(callee, false);
+  };
+  push_callees(node);
+  while (!stack.empty()) {
+    const auto [function, has_visited_callees] = stack.back();
+    stack.pop_back();
+    if (has_visited_callees) {
+      Contents sum{.nodes = std::ssize(function->nodes)};
+      for (const NodeDef& inner : function->nodes) sum.Add(KnownContentsOf(inner));
+      contents_[function] = sum;
+    } else if (contents_.try_emplace(function).second) {
+      stack.emplace_back(function, true);
+      for (const NodeDef& inner : function->nodes) push_callees(inner);
+    }
+  }
+  return KnownContentsOf(node);
+}
+
+void FunctionLibrary::Contents::Add(const Contents& more) {
+  traits = traits | more.traits;
+  nodes = std::min(nodes + more.nodes, int64_t{1} << 61);
 }
 
 }  // namespace thaw::impl

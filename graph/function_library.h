@@ -12,6 +12,7 @@
 
 namespace thaw::impl {
 
+// How far the reports and the export follow calls, by recursion. For runs, see core/limits.h.
 inline constexpr int kDeepestCall = 200;
 
 // The names of the functions that a node runs, if it has any, after that of its op.
@@ -27,13 +28,27 @@ class FunctionLibrary {
   std::optional<FunctionRef> DeclaredGradient(const FunctionRef& function) const;
   const NodeIndex& IndexOf(const FunctionDef& function);
   // Those of its op, and of every node in the functions that it runs.
-  OpTraits TraitsOf(const NodeDef& node, int depth = 0);
+  OpTraits TraitsOf(const NodeDef& node) { return ContentsOf(node).traits; }
+  // The nodes of the functions that it runs, once for each way to reach them. At most 2^61.
+  int64_t NodesCalledBy(const NodeDef& node) { return ContentsOf(node).nodes; }
 
  private:
+  struct Contents {
+    void Add(const Contents& more);
+
+    OpTraits traits = kPure;
+    int64_t nodes = 0;
+  };
+
+  Contents ContentsOf(const NodeDef& node);
+  // The same, where every function that it runs has an entry in `contents_`.
+  Contents KnownContentsOf(const NodeDef& node) const;
+  std::vector<const FunctionDef*> FunctionsOf(const NodeDef& node) const;
+
   const GraphDef& graph_;
   const Registry& registry_;
   std::map<const FunctionDef*, NodeIndex> indexes_;
-  std::map<const FunctionDef*, OpTraits> traits_;
+  std::map<const FunctionDef*, Contents> contents_;
 };
 
 }  // namespace thaw::impl

@@ -14,6 +14,8 @@ bool IsBackEdge(const Node& consumer, size_t input) {
          (input == 1 && consumer.Is("_Carry"));
 }
 
+bool IsRelay(const Node& node) { return node.controls.size() == 1 && node.Is("NoOp"); }
+
 // A depth-first search, with an explicit stack, that lists each node after its dependencies.
 class Sorter {
  public:
@@ -186,9 +188,10 @@ void Graph::SimplifyControls(Node& node) const {
   if (node.controls.empty()) return;
   for (Node*& control : node.controls) {
     // The bound ends a cycle of NoOps, which sorting then reports.
-    for (int hops = 0; hops < id_limit() && control->controls.size() == 1 && control->Is("NoOp");
-         ++hops) {
-      control = control->controls[0];
+    for (int hops = 0; hops < id_limit() && IsRelay(*control); ++hops) {
+      Node*& next = control->controls[0];
+      if (IsRelay(*next)) next = next->controls[0];  // Halves the way for those who come later.
+      control = next;
     }
   }
   std::erase_if(node.controls, [](const Node* control) {

@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_set>
 #include <utility>
 
+#include "core/limits.h"
 #include "graph/function_library.h"
 #include "graph/scope.h"
 
 namespace thaw::impl {
 namespace {
-
-// Calls that each call twice double the graph at every level.
-constexpr int kMostNodes = 4'000'000;
 
 Attr TypesAttr(const std::vector<Value>& values) {
   std::vector<DType> types;
@@ -42,14 +41,12 @@ class Inliner {
       Node& node = *graph_.nodes()[i];
       const Expander expand = ExpanderFor(node);
       if (expand == nullptr) continue;
-      if (graph_.id_limit() > kMostNodes) {
-        return ResourceExhausted("inlining its functions makes the graph larger than ", kMostNodes,
-                                 " nodes");
-      }
+      THAW_RETURN_IF_ERROR(CheckGrowth(node));
       caller_ = &node;
       const size_t first_new = graph_.nodes().size();
       const Status status = Catching([&] { return Expand(expand); });
       if (status.ok()) continue;
+      if (absl::IsResourceExhausted(status)) return WithContext(status, OutermostCall(node));
       MarkUnusable(graph_, node, status);
       for (size_t half_made = first_new; half_made < graph_.nodes().size(); ++half_made) {
         MarkUnusable(graph_, *graph_.nodes()[half_made], status);
@@ -64,6 +61,25 @@ class Inliner {
     std::vector<Node*> effects;  // What must be over before the call counts as done.
   };
   using Expander = StatusOr<Body> (Inliner::*)(const std::vector<Value>& inputs, Node* entry);
+
+  // The names of inlined nodes grow with the depth, and say little.
+  static std::string OutermostCall(const Node& node) {
+    const CallSite* site = node.site.get();
+    while (site != nullptr && site->outer != nullptr) site = site->outer.get();
+    return Cat("cannot inline the call '", site != nullptr ? site->caller : node.name(), "'");
+  }
+
+  // Calls that each call twice double the graph at every level. Counting ahead refuses that before
+  // any of it is built; it misses the nodes that join a call to its function.
+  Status CheckGrowth(const Node& call) {
+    if (call.site == nullptr) {
+      foreseen_nodes_ += library_.NodesCalledBy({.op = call.source_op, .attrs = call.attrs()});
+    }
+    const int64_t added = std::max(foreseen_nodes_, graph_.id_limit() - own_nodes_);
+    if (added <= most_nodes_) return OkStatus();
+    return OverLimit(Limit::kInlinedNodes,
+                     Cat(OutermostCall(call), ": calls expand to ", added, " nodes or more"));
+  }
 
   Expander ExpanderFor(const Node& node) const {
     if (node.Is("If") || node.Is("StatelessIf") || node.Is("Case") || node.Is("StatelessCase")) {
@@ -110,8 +126,7 @@ class Inliner {
     }
     call.controls.clear();
     graph_.Bypass(call, body.results);
-    const bool is_target = std::count(graph_.targets.begin(), graph_.targets.end(), &call) > 0;
-    if (!is_target) call.controls.clear();
+    if (!targets_.contains(&call)) call.controls.clear();
     call.controls.push_back(done);
     return OkStatus();
   }
@@ -124,12 +139,16 @@ class Inliner {
   }
 
   StatusOr<std::shared_ptr<const CallSite>> SiteFor(const std::string& function) const {
-    int depth = 0;
+    int depth = 1;
     for (const CallSite* site = caller_->site.get(); site != nullptr; site = site->outer.get()) {
       if (site->function == function) {
         return Unimplemented("function '", function, "' calls itself, and thaw runs no recursion");
       }
-      THAW_REQUIRE(++depth < kDeepestCall, "calls are nested more than ", kDeepestCall, " deep");
+      ++depth;
+    }
+    if (depth > deepest_call_) {
+      return OverLimit(Limit::kFunctionDepth,
+                       Cat("function '", function, "' is ", depth, " calls deep"));
     }
     return std::make_shared<const CallSite>(CallSite{function, caller_->name(), caller_->site});
   }
@@ -331,6 +350,11 @@ class Inliner {
   Graph& graph_;
   const GraphDef& definitions_;
   FunctionLibrary library_;
+  const std::unordered_set<const Node*> targets_{graph_.targets.begin(), graph_.targets.end()};
+  const int64_t own_nodes_ = graph_.id_limit();
+  const int64_t most_nodes_ = ValueOf(Limit::kInlinedNodes);
+  const int64_t deepest_call_ = ValueOf(Limit::kFunctionDepth);
+  int64_t foreseen_nodes_ = 0;
   Node* caller_ = nullptr;
 };
 

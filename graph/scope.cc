@@ -108,6 +108,8 @@ StatusOr<Node*> Scope::NodeNamed(std::string_view name) {
   Node*& node = copies_[definition];
   if (node != nullptr) return node;
   StatusOr<OpCall> call = Bind(*definition);
+  // A lack of memory is no defect of the node.
+  if (definition->defect.ok() && absl::IsResourceExhausted(call.status())) return call.status();
   if (call.ok()) {
     node = graph_.Add(*std::move(call));
   } else {
@@ -178,6 +180,7 @@ Status Scope::Connect() {
     const auto [definition, node] = unconnected_.back();
     unconnected_.pop_back();
     if (const Status status = ConnectInputs(*definition, *node); !status.ok()) {
+      if (absl::IsResourceExhausted(status)) return status;
       return InvalidArgument(Describe(*node), " has a bad input: ", MessageOf(status));
     }
   }

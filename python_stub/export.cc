@@ -4,6 +4,7 @@
 #include "api/internal/signatures.h"
 #include "core/printable.h"
 #include "python_stub/session.h"
+#include "python_stub/signals.h"
 
 namespace thaw::impl {
 namespace {
@@ -31,7 +32,7 @@ nb::tuple ExportFromPython(nb::handle graph, nb::handle path, nb::handle fetches
 
   const auto registry = Unwrap(CurrentRegistry());
   const ExportResult result =
-      Unwrap(WithoutGil([&] { return ExportGraph(model, registry, options); }));
+      Unwrap(Interruptibly([&] { return ExportGraph(model, registry, options); }));
   nb::list warnings;
   for (const std::string& warning : result.warnings) warnings.append(ToPython(Printable(warning)));
   return nb::make_tuple(TensorNamesToPython(result.inputs), TensorNamesToPython(result.outputs),

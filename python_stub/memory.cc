@@ -3,6 +3,7 @@
 #include "core/bytes.h"
 #include "python_stub/arrays.h"
 #include "python_stub/session.h"
+#include "python_stub/signals.h"
 #include "runtime/memory/report.h"
 
 namespace thaw::impl {
@@ -34,7 +35,7 @@ nb::tuple MemoryFromPython(nb::handle graph, const nb::dict& given) {
       nb::cast<bool>(given["optimize"]), nb::tuple());
   const std::shared_ptr<const Model> model = nb::cast<const PyGraph&>(graph).model->latest();
   const MemoryReport report =
-      Unwrap(WithoutGil([&] { return ForecastMemory(model, question, session); }));
+      Unwrap(Interruptibly([&] { return ForecastMemory(model, question, session); }));
   nb::list lines;
   for (const std::string& line : MemoryLines(report)) lines.append(ToPython(line));
   return nb::make_tuple(ToPython(MemoryJson(report)), lines);

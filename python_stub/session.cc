@@ -10,6 +10,7 @@
 #include "core/printable.h"
 #include "python_stub/arrays.h"
 #include "python_stub/bindings.h"
+#include "python_stub/signals.h"
 #include "runtime/conversion/convert.h"
 #include "runtime/monitoring/json.h"
 #include "runtime/monitoring/replay_files.h"
@@ -130,15 +131,17 @@ class LiveSession {
     for (const HeldName& fetch : fetches) {
       (NamesTensor(fetch.text) ? request.fetches : request.targets).emplace_back(fetch.text);
     }
-    auto callable = Unwrap(WithoutGil([&] { return session_->Prepare(request); }));
+    auto callable = Unwrap(Interruptibly([&] { return session_->Prepare(request); }));
     if (callables_.size() >= kMostCallables) callables_.clear();
     return callables_[std::move(key)] = std::move(callable);
   }
 
-  std::vector<Tensor> Run(Callable& callable, FeedDict& feeds) {
+  std::vector<Tensor> Run(Callable& callable, FeedDict& feeds, nb::handle timeout) {
+    const std::optional<double> seconds = TimeoutFromPython(timeout);
     const CallList<Tensor> tensors = FeedTensors(callable, feeds);
     std::vector<Tensor> results;
-    Check(WithoutGil([&] { return session_->Run(callable, tensors, results); }));
+    Check(Interruptibly(
+        [&] { return session_->Run(callable, tensors, results, /*observer=*/nullptr, seconds); }));
     return results;
   }
 
@@ -169,24 +172,26 @@ std::vector<std::string> FileContents(nb::handle files) {
 class PySession {
  public:
   PySession(const PyGraph& graph, nb::handle threads, nb::handle gpus, bool strict_placement,
-            bool optimize, nb::handle allowed_paths, bool check_numerics, bool compare_devices) {
+            bool optimize, nb::handle timeout, nb::handle allowed_paths, bool check_numerics,
+            bool compare_devices) {
     SessionOptions options =
         SessionOptionsFromPython(threads, gpus, strict_placement, optimize, allowed_paths);
+    options.timeout = TimeoutFromPython(timeout);
     options.check_numerics = check_numerics;
     options.compare_devices = compare_devices;
     live_ = std::make_shared<LiveSession>(
-        Unwrap(WithoutGil([&] { return OpenSession(graph.model, std::move(options)); })));
+        Unwrap(Interruptibly([&] { return OpenSession(graph.model, std::move(options)); })));
   }
   explicit PySession(std::unique_ptr<Session> session)
       : live_(std::make_shared<LiveSession>(std::move(session))) {}
 
-  nb::object Run(nb::handle fetches, nb::handle feed_dict) {
+  nb::object Run(nb::handle fetches, nb::handle feed_dict, nb::handle timeout) {
     const auto live = Live();
     CallList<HeldName> names;
     const nb::object structure = MapFetches(
         fetches, [&](nb::handle name) { return names.emplace_back(name, "a fetch").owner; });
     FeedDict feeds = ReadFeeds(feed_dict);
-    std::vector<Tensor> results = live->Run(*live->Prepare(feeds.names, names), feeds);
+    std::vector<Tensor> results = live->Run(*live->Prepare(feeds.names, names), feeds, timeout);
 
     auto name = names.begin();
     auto result = results.begin();
@@ -197,7 +202,7 @@ class PySession {
     });
   }
 
-  nb::dict RunSignature(nb::handle key, nb::handle inputs) {
+  nb::dict RunSignature(nb::handle key, nb::handle inputs, nb::handle timeout) {
     const auto live = Live();
     Session& session = live->session();
     const Signature& signature = *Unwrap(FindSignature(session.model(), TextOf(key, "the key")));
@@ -205,10 +210,10 @@ class PySession {
     std::vector<std::string> keys;
     for (const HeldName& name : feeds.names) keys.emplace_back(name.text);
     const Request request = Unwrap(SignatureRequest(signature, keys));
-    const auto callable = WithoutGil([&] { return session.Prepare(request); });
+    const auto callable = Interruptibly([&] { return session.Prepare(request); });
     Check(NoteMissingInputs(callable.status(), signature, request));
 
-    std::vector<Tensor> results = live->Run(**callable, feeds);
+    std::vector<Tensor> results = live->Run(**callable, feeds, timeout);
     nb::dict outputs;
     auto result = results.begin();
     for (const auto& [name, output] : signature.outputs) {
@@ -236,15 +241,15 @@ class PySession {
       if (!rules.is_none()) Check(InvalidArgument("only a checkpoint on disk can be converted"));
       std::vector<std::string> files = FileContents(checkpoint);
       return Check(
-          WithoutGil([&] { return RestoreFromMemory(live->session(), std::move(files)); }));
+          Interruptibly([&] { return RestoreFromMemory(live->session(), std::move(files)); }));
     }
     const std::string path = PathOf(checkpoint, "the checkpoint's path");
     if (rules.is_none()) {
-      return Check(WithoutGil([&] { return RestoreCheckpoint(live->session(), path); }));
+      return Check(Interruptibly([&] { return RestoreCheckpoint(live->session(), path); }));
     }
     const ConversionRules parsed = RulesFromPython(rules);
     for (const std::string& warning :
-         Unwrap(WithoutGil([&] { return RestoreConverted(live->session(), path, parsed); }))) {
+         Unwrap(Interruptibly([&] { return RestoreConverted(live->session(), path, parsed); }))) {
       if (PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", Printable(warning).c_str()) < 0)
         throw nb::python_error();
     }
@@ -253,12 +258,12 @@ class PySession {
   void Save(nb::handle prefix) {
     const auto live = Live();
     const std::string path = PathOf(prefix, "the checkpoint's prefix");
-    Check(WithoutGil([&] { return SaveCheckpoint(live->session(), path); }));
+    Check(Interruptibly([&] { return SaveCheckpoint(live->session(), path); }));
   }
 
   void Initialize() {
     const auto live = Live();
-    Check(WithoutGil([&] { return RunInitializers(live->session()); }));
+    Check(Interruptibly([&] { return RunInitializers(live->session()); }));
   }
 
   template <std::string PlacedNode::*kField>
@@ -292,6 +297,8 @@ class PySession {
 
   int64_t Replays() const { return Live()->session().replays(); }
 
+  void Cancel() { Live()->session().Cancel(); }
+
   void Close() { live_.reset(); }
 
  private:
@@ -306,7 +313,7 @@ class PySession {
     FeedDict feeds = ReadFeeds(feed_dict);
     const std::shared_ptr<Callable> callable = live->Prepare(feeds.names, names);
     const CallList<Tensor> tensors = FeedTensors(*callable, feeds);
-    return Unwrap(WithoutGil([&] { return observe(live->session(), *callable, tensors); }));
+    return Unwrap(Interruptibly([&] { return observe(live->session(), *callable, tensors); }));
   }
 
   std::shared_ptr<LiveSession> Live() const {
@@ -339,6 +346,17 @@ SessionOptions SessionOptionsFromPython(nb::handle threads, nb::handle gpus, boo
   return options;
 }
 
+std::optional<double> TimeoutFromPython(nb::handle seconds) {
+  if (seconds.is_none()) return std::nullopt;
+  double timeout = 0;
+  if (!nb::try_cast(seconds, timeout)) {
+    Check(InvalidArgument("timeout must be a number of seconds or None, not ",
+                          MessageText(nb::repr(seconds))));
+  }
+  Check(CheckTimeout(timeout));
+  return timeout;
+}
+
 nb::object SessionToPython(std::unique_ptr<Session> session) {
   return nb::cast(PySession(std::move(session)));
 }
@@ -348,18 +366,25 @@ void BindSession(nb::module_& module) {
   nb::class_<PySession>(module, "Session",
                         "Runs a graph and holds its variables. Threads may share one.",
                         nb::is_weak_referenceable())
-      .def(nb::init<const PyGraph&, nb::handle, nb::handle, bool, bool, nb::handle, bool, bool>(),
+      .def(nb::init<const PyGraph&, nb::handle, nb::handle, bool, bool, nb::handle, nb::handle,
+                    bool, bool>(),
            arg("graph"), arg("threads") = nb::none(), arg("gpus") = "auto",
            arg("strict_placement") = false, arg("optimize") = true, nb::kw_only(),
-           arg("allowed_paths") = nb::tuple(), arg("check_numerics") = false,
-           arg("compare_devices") = false,
+           arg("timeout") = nb::none(), arg("allowed_paths") = nb::tuple(),
+           arg("check_numerics") = false, arg("compare_devices") = false,
            "Opens a session; a SavedModel restores and initialises itself. The graph may open\n"
-           "files only in its own folder and under `allowed_paths`.")
+           "files only in its own folder and under `allowed_paths`. `timeout` bounds each run,\n"
+           "in seconds.")
       .def("run", &PySession::Run, arg("fetches").none(), arg("feed_dict") = nb::none(),
+           nb::kw_only(), arg("timeout") = nb::none(),
            "Computes `fetches`: a name, or lists, tuples and dicts of names. The result has the\n"
-           "same structure, with a value for each tensor ('y:0') and None for each op ('y').")
+           "same structure, with a value for each tensor ('y:0') and None for each op ('y').\n"
+           "A `timeout` takes the place of the session's.")
       .def("run_signature", &PySession::RunSignature, arg("key"), arg("inputs") = nb::none(),
+           nb::kw_only(), arg("timeout") = nb::none(),
            "Runs one of `graph.signatures`. Inputs and outputs go by the signature's own keys.")
+      .def("cancel", &PySession::Cancel,
+           "Makes the runs that other threads have in progress end soon, with CANCELLED.")
       .def("restore", &PySession::Restore, arg("checkpoint"), nb::kw_only(),
            arg("rules") = nb::none(),
            "Sets the variables from a checkpoint: its prefix, one of its files or its folder.\n"

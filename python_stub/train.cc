@@ -1,12 +1,12 @@
 // What thaw.train calls, once it has put its arguments in order.
 #include "api/internal/train.h"
 
-#include <chrono>
 #include <optional>
 #include <vector>
 
 #include "python_stub/arrays.h"
 #include "python_stub/session.h"
+#include "python_stub/signals.h"
 
 namespace thaw::impl {
 namespace {
@@ -80,7 +80,7 @@ class BorrowedData {
 };
 
 // Calls Python from a thread that has let go of the GIL. Any exception, Ctrl-C above all, stops
-// the run after its step, and is kept until the run has saved.
+// the run, and is kept until the run has saved.
 class PythonConsole {
  public:
   // `note` and `draw` take a str; either may be None.
@@ -88,6 +88,12 @@ class PythonConsole {
     TrainingConsole console{.note = Writer(note), .wants_to_stop = [this] { return Poll(); }};
     if (!draw.is_none()) console.draw = Writer(draw);
     return console;
+  }
+
+  // A second Ctrl-C does not wait for the end of a step.
+  Status CheckPatience() {
+    Poll();
+    return has_raised_again_ ? Cancelled("it was stopped") : OkStatus();
   }
 
   void Rethrow() const {
@@ -111,19 +117,16 @@ class PythonConsole {
   }
 
   bool Poll() {
-    // Taking the GIL from a busy thread costs more than a small step does.
-    constexpr std::chrono::milliseconds kInterval(50);
-    if (const auto now = std::chrono::steady_clock::now(); now - polled_ >= kInterval) {
-      polled_ = now;
-      WithGil([] {
-        if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      });
+    if (std::exception_ptr raised = signals_.Handle()) {
+      has_raised_again_ = raised_ != nullptr;
+      if (!raised_) raised_ = std::move(raised);
     }
     return raised_ != nullptr;
   }
 
+  PythonSignals signals_;
   std::exception_ptr raised_;
-  std::chrono::steady_clock::time_point polled_;
+  bool has_raised_again_ = false;
 };
 
 nb::tuple Train(const PyGraph& graph, const nb::dict& given, nb::handle note, nb::handle draw) {
@@ -132,14 +135,18 @@ nb::tuple Train(const PyGraph& graph, const nb::dict& given, nb::handle note, nb
       given["threads"], given["gpus"], nb::cast<bool>(given["strict_placement"]),
       nb::cast<bool>(given["optimize"]), given["allowed_paths"]);
   session_options.check_numerics = nb::cast<bool>(given["check_numerics"]);
+  session_options.timeout = TimeoutFromPython(given["timeout"]);
   BorrowedData borrowed;
   TrainingData data{borrowed.Open(given["data"], options.batch_size),
                     borrowed.Open(given["validation_data"], options.batch_size)};
   PythonConsole python;
   const TrainingConsole console = python.Connect(note, draw);
   const std::shared_ptr<const Model> model = graph.model->latest();
+  const auto check = [&] { return python.CheckPatience(); };
+  const StopCheck stop(check);
   StatusOr<TrainingResult> outcome = WithoutGil(
       [&] { return TrainModel(*model, options, std::move(data), session_options, console); });
+  if (absl::IsCancelled(outcome.status())) python.Rethrow();
   TrainingResult result = Unwrap(std::move(outcome));
   python.Rethrow();
 

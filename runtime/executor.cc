@@ -9,6 +9,7 @@
 #include "core/variable.h"
 #include "runtime/device_step.h"
 #include "runtime/shape_check.h"
+#include "runtime/stop_check.h"
 
 namespace thaw::impl {
 
@@ -24,6 +25,7 @@ Executor::Executor(std::shared_ptr<const Plan> plan, SessionState& state, bool c
 
 Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results,
                      RunObserver* observer) {
+  is_queueing_ = false;
   Status status = Execute(feeds, results, /*waits=*/!plan_->accelerators.empty(), observer);
   // A result may still be a feed, a constant or a variable's memory.
   for (Tensor& result : results) {
@@ -33,6 +35,7 @@ Status Executor::Run(std::span<const Tensor> feeds, std::vector<Tensor>& results
 }
 
 Status Executor::Queue(std::span<const Tensor> feeds, std::vector<Tensor>& results) {
+  is_queueing_ = true;
   return Execute(feeds, results, /*waits=*/false, /*observer=*/nullptr);
 }
 
@@ -42,6 +45,7 @@ Status Executor::Execute(std::span<const Tensor> feeds, std::vector<Tensor>& res
   results.clear();
   results.reserve(plan_->fetches.size());
   for (size_t i = 0; i < feeds.size(); ++i) slots_[plan_->feeds[i].slot] = feeds[i];
+  has_written_state_ = false;
   Status status;
   if (observer != nullptr) [[unlikely]] {
     status = RunObserved(*observer);
@@ -108,6 +112,8 @@ Status Executor::RunInstructions(RunObserver* observer) {
     if constexpr (kIsObserved) THAW_RETURN_IF_ERROR(observer->Before(instruction));
     switch (instruction.opcode) {
       case Opcode::kKernel:
+        if (--steps_until_question_ <= 0 && !has_written_state_) [[unlikely]]
+          THAW_RETURN_IF_ERROR(AskWhetherToStop());
         THAW_RETURN_IF_ERROR(RunKernel(instruction));
         break;
       case Opcode::kFail:
@@ -139,6 +145,8 @@ Status Executor::RunInstructions(RunObserver* observer) {
         if (flags_[instruction.flag] != instruction.choice) next = first + instruction.jump;
         break;
       case Opcode::kRepeat:
+        if (--steps_until_question_ <= 0) [[unlikely]]
+          THAW_RETURN_IF_ERROR(AskWhetherToStop());
         flags_[instruction.flag] = 1;
         break;
       case Opcode::kLoopEnd:
@@ -155,6 +163,18 @@ Status Executor::RunInstructions(RunObserver* observer) {
     }
   }
   return OkStatus();
+}
+
+// Asking costs as much as a tiny kernel, so it gets rarer for as long as the clock stands still.
+Status Executor::AskWhetherToStop() {
+  constexpr int kMostStepsBetweenQuestions = 32;
+  const auto now = CoarseNow();
+  steps_between_questions_ =
+      std::exchange(asked_at_, now) == now
+          ? std::min(2 * steps_between_questions_, kMostStepsBetweenQuestions)
+          : 1;
+  steps_until_question_ = steps_between_questions_;
+  return is_queueing_ ? OkStatus() : StopCheck::AskAll();
 }
 
 inline Tensor Executor::Take(const Operand& operand) {
@@ -185,7 +205,10 @@ Status Executor::RunKernelWithCare(const Instruction& instruction, KernelContext
   std::shared_lock reading(state_.state_mutex(), std::defer_lock);
   std::unique_lock writing(state_.state_mutex(), std::defer_lock);
   if (instruction.lock == StateLock::kShared) reading.lock();
-  if (instruction.lock == StateLock::kExclusive) writing.lock();
+  if (instruction.lock == StateLock::kExclusive) {
+    writing.lock();
+    has_written_state_ |= context.call().op->Is(kWritesState);
+  }
   if (!minds_every_kernel_) return instruction.kernel->Run(context);
 
   const Step& step = *instruction.step;

@@ -1,6 +1,7 @@
 #ifndef THAW_RUNTIME_EXECUTOR_H_
 #define THAW_RUNTIME_EXECUTOR_H_
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -19,10 +20,12 @@ class Executor {
 
   const Plan& plan() const { return *plan_; }
 
-  // Leaves no tensor behind, whether it fails or not.
+  // Leaves no tensor behind, whether it fails or not. A StopCheck can end it between two nodes;
+  // once it has begun to write variables, only between two iterations of a loop.
   Status Run(std::span<const Tensor> feeds, std::vector<Tensor>& results,
              RunObserver* observer = nullptr);
   // The same, but it does not wait for the devices, and leaves each result where it was made.
+  // It cannot be stopped.
   Status Queue(std::span<const Tensor> feeds, std::vector<Tensor>& results);
 
  private:
@@ -36,6 +39,7 @@ class Executor {
   Status Abandon(const Status& error);
   // Brings the results to the host, and learns how the queued work ended.
   Status LeaveAccelerators(Status status);
+  Status AskWhetherToStop();
   Status RunKernel(const Instruction& instruction);
   Status RunKernelWithCare(const Instruction& instruction, KernelContext& context);
   Status Dereference(const Instruction& instruction);
@@ -51,6 +55,13 @@ class Executor {
   std::vector<Tensor> slots_;
   std::vector<int32_t> flags_;
   const Instruction* current_ = nullptr;
+
+  bool is_queueing_ = false;
+  bool has_written_state_ = false;
+  // In kernels and iterations. They carry over from run to run, so that most tiny runs never ask.
+  int steps_between_questions_ = 1;
+  int steps_until_question_ = 1;
+  std::chrono::steady_clock::time_point asked_at_;
 };
 
 }  // namespace thaw::impl

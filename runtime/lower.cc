@@ -115,16 +115,21 @@ class Lowering {
 
   // Neighbours that share conditions share the jumps over them.
   void EnterGuard(const Guard& guard) {
+    // Nearly always the two begin alike, which saves searching.
+    const auto [differing, rest] =
+        std::ranges::mismatch(open_, guard, {}, &OpenCondition::condition);
+    const std::span others(rest, guard.end());
+    const size_t alike = differing - open_.begin();
     const auto is_wanted = [&](const OpenCondition& open) {
-      return std::count(guard.begin(), guard.end(), open.condition) > 0;
+      return std::ranges::count(others, open.condition) > 0;
     };
-    const auto stale = std::find_if_not(open_.begin(), open_.end(), is_wanted);
+    const auto stale = std::find_if_not(differing, open_.end(), is_wanted);
     for (auto open = stale; open != open_.end(); ++open)
       plan_.instructions[open->skip].jump = next_index();
     open_.erase(stale, open_.end());
-    for (const Condition& condition : guard) {
+    for (const Condition& condition : others) {
       const auto is_same = [&](const OpenCondition& open) { return open.condition == condition; };
-      if (std::any_of(open_.begin(), open_.end(), is_same)) continue;
+      if (std::any_of(open_.begin() + alike, open_.end(), is_same)) continue;
       open_.push_back({condition, next_index()});
       plan_.instructions.push_back({.opcode = Opcode::kSkipUnless,
                                     .flag = FlagOf(*condition.selector),
@@ -254,6 +259,9 @@ class Lowering {
     step.kernel = placements_[node.id].kernel->Create(step.call);
     step.device->BeginNode(node.name());
     step.prepare_error = Catching([&] { return step.kernel->Prepare(context); });
+    // There may be memory next time, so no plan may keep that error.
+    if (absl::IsResourceExhausted(step.prepare_error))
+      throw StatusError(WithContext(step.prepare_error, step.description));
     if (!step.prepare_error.ok()) instruction.opcode = Opcode::kFail;
     instruction.kernel = step.kernel.get();
     if (node.Is(kReadsState)) instruction.lock = StateLock::kShared;

@@ -1,6 +1,8 @@
 #include "runtime/session.h"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <set>
@@ -13,6 +15,7 @@
 #include "runtime/plan_epoch.h"
 #include "runtime/plan_of.h"
 #include "runtime/replay.h"
+#include "runtime/stop_check.h"
 
 namespace thaw::impl {
 
@@ -80,6 +83,33 @@ Status CheckFeeds(const Callable& callable, std::span<const Tensor> feeds) {
   return OkStatus();
 }
 
+// While it lives, it ends this thread's runs at a timeout, or once `cancellations` has risen.
+class RunBounds {
+ public:
+  explicit RunBounds(const std::atomic<uint64_t>& cancellations)
+      : cancellations_(cancellations), cancellations_before_(cancellations) {}
+
+  void StartClock(std::optional<double> timeout) {
+    timeout_ = timeout;
+    if (timeout) start_ = std::chrono::steady_clock::now();
+  }
+
+  Status operator()() const {
+    if (cancellations_ != cancellations_before_) return Cancelled("the run was cancelled");
+    if (!timeout_ || CoarseNow() - start_ < std::chrono::duration<double>(*timeout_))
+      return OkStatus();
+    return ErrorMaker<StatusCode::kDeadlineExceeded>()("the run was stopped at its timeout of ",
+                                                       *timeout_, " s");
+  }
+
+ private:
+  std::optional<double> timeout_;
+  std::chrono::steady_clock::time_point start_;
+  const std::atomic<uint64_t>& cancellations_;
+  uint64_t cancellations_before_;
+  StopCheck check_{*this};
+};
+
 }  // namespace
 
 class Session::Impl {
@@ -109,11 +139,13 @@ class Session::Impl {
   }
 
   Status Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results,
-             RunObserver* observer) {
+             RunObserver* observer, std::optional<double> timeout) {
     THAW_RETURN_IF_ERROR(CheckFeeds(callable, feeds));
+    RunBounds bounds(cancellations);
     if (observer == nullptr) observer = watcher.get();
     const auto turn = TakeTurn();
     THAW_ASSIGN_OR_RETURN(std::unique_ptr<Executor> executor, TakeExecutor(callable));
+    bounds.StartClock(timeout ? timeout : options_.timeout);
     const std::shared_ptr<Replayer> replayer =
         turn.owns_lock() && observer == nullptr ? callable.replayer : nullptr;
     Status status = replayer ? replayer->Run(*executor, feeds, results)
@@ -143,6 +175,7 @@ class Session::Impl {
   const std::shared_ptr<const SharedModel> model;
   SessionState state;
   std::atomic<int64_t> replays = 0;
+  std::atomic<uint64_t> cancellations = 0;
   std::shared_ptr<RunObserver> watcher;
 
  private:
@@ -187,6 +220,8 @@ class Session::Impl {
   // With the callable's mutex held.
   Status Compile(Callable& callable) {
     const CompilingScope compiling;
+    RunBounds bounds(cancellations);  // Twin trials run the graph's functions.
+    bounds.StartClock(options_.timeout);
     const int64_t epoch = PlanEpoch();
     THAW_ASSIGN_OR_RETURN(const auto compiler, LatestCompiler());
     THAW_ASSIGN_OR_RETURN(Compiled compiled,
@@ -196,9 +231,11 @@ class Session::Impl {
       return FailedPrecondition("the op of the fed tensor '", callable.request.feeds[i],
                                 "' was redefined with another dtype; open a new session");
     }
+    callable.feed_types.reserve(compiled.feeds.size());  // So that no failure parts the two.
+    callable.feed_shapes.reserve(compiled.feeds.size());
     for (size_t i = callable.feed_types.size(); i < compiled.feeds.size(); ++i) {
       callable.feed_types.push_back(compiled.feeds[i].dtype);
-      callable.feed_shapes.push_back(compiled.feeds[i].shape);
+      callable.feed_shapes.push_back(std::move(compiled.feeds[i].shape));
     }
     callable.idle.clear();
     callable.plan = std::make_shared<const Plan>(std::move(compiled.plan));
@@ -265,16 +302,19 @@ const std::vector<DType>& Session::FeedTypes(const Callable& callable) {
 }
 
 Status Session::Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results,
-                    RunObserver* observer) {
-  return Catching([&] { return impl_->Run(callable, feeds, results, observer); });
+                    RunObserver* observer, std::optional<double> timeout) {
+  return Catching([&] { return impl_->Run(callable, feeds, results, observer, timeout); });
 }
 
-StatusOr<std::vector<Tensor>> Session::Run(const Request& request, std::span<const Tensor> feeds) {
+StatusOr<std::vector<Tensor>> Session::Run(const Request& request, std::span<const Tensor> feeds,
+                                           std::optional<double> timeout) {
   THAW_ASSIGN_OR_RETURN(const std::shared_ptr<Callable> callable, Prepare(request));
   std::vector<Tensor> results;
-  THAW_RETURN_IF_ERROR(Run(*callable, feeds, results));
+  THAW_RETURN_IF_ERROR(Run(*callable, feeds, results, /*observer=*/nullptr, timeout));
   return results;
 }
+
+void Session::Cancel() { ++impl_->cancellations; }
 
 std::unique_lock<std::recursive_mutex> Session::TakeTurn() { return impl_->TakeTurn(); }
 

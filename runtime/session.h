@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -25,6 +26,7 @@ struct SessionOptions {
   bool weigh_copies = true;
   bool strict_placement = false;
   bool optimize = true;
+  std::optional<double> timeout;  // In seconds, for each run.
   // Holds every result against its op's shape function. For tests of those functions.
   bool check_shapes = false;
   // Where the graph may read and write files. It may also read the model's folder.
@@ -66,10 +68,14 @@ class Session {
 
   // `feeds` are in the order of the request, and may borrow the caller's memory.
   // `results` gets a tensor for each fetch, which nothing else can see or change.
+  // A `timeout` takes the place of the session's. See also runtime/stop_check.h.
   Status Run(Callable& callable, std::span<const Tensor> feeds, std::vector<Tensor>& results,
-             RunObserver* observer = nullptr);
+             RunObserver* observer = nullptr, std::optional<double> timeout = {});
   // Prepare and Run in one.
-  StatusOr<std::vector<Tensor>> Run(const Request& request, std::span<const Tensor> feeds = {});
+  StatusOr<std::vector<Tensor>> Run(const Request& request, std::span<const Tensor> feeds = {},
+                                    std::optional<double> timeout = {});
+  // Ends the runs that are in progress, soon, and no later one. Safe in a signal handler.
+  void Cancel();
 
   // From now on, runs that bring no observer of their own get this one, and take turns.
   // Call it before other threads use the session.

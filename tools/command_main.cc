@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdio>
 
+#include "core/memory_guard.h"
 #include "tools/subcommand.h"
 #include "tools/terminal.h"
 
@@ -78,6 +79,10 @@ int RunSubcommand(Subcommand& subcommand, const CLI::App& parser) {
   if (const Status call = subcommand.CheckFlags(); !call.ok()) {
     PrintNote(Cat("error: ", MessageOf(call)));
     PrintNote(Cat("see '", FullName(parser), " --help'"));
+    return kExitWrongCall;
+  }
+  if (const Status settings = ApplyLimitSettings(); !settings.ok()) {
+    PrintNote(Cat("error: ", MessageOf(settings)));
     return kExitWrongCall;
   }
   Status status = Catching([&] { return subcommand.Run(); });

@@ -8,6 +8,7 @@
 #include "api/internal/open.h"
 #include "graph/formats/load.h"
 #include "runtime/monitoring/replay_files.h"
+#include "runtime/stop_check.h"
 
 namespace thaw::impl {
 namespace {
@@ -16,6 +17,13 @@ Status CheckThreadsFlag(std::string_view text) {
   int threads = 0;
   THAW_REQUIRE(absl::SimpleAtoi(std::string(text), &threads), "'", text, "' is not a count");
   return CheckThreadCount(threads);
+}
+
+Status CheckTimeoutFlag(std::string_view text) {
+  double seconds = 0;
+  THAW_REQUIRE(absl::SimpleAtod(std::string(text), &seconds), "'", text,
+               "' is not a number of seconds");
+  return CheckTimeout(seconds);
 }
 
 }  // namespace
@@ -42,6 +50,8 @@ void SessionFlags::AddTo(std::vector<Flag>& flags) {
   flags.push_back({"--strict-placement", &options_.strict_placement, "",
                    "Refuse a device pin that cannot be met"});
   flags.push_back({"--no-optimize", &no_optimize_, "", "Neither fold nor fuse nodes"});
+  flags.push_back({"--timeout", &options_.timeout, "SECONDS",
+                   "Stop any run of the graph that takes longer", false, CheckTimeoutFlag});
   flags.push_back({"--allow-path", &options_.allowed_paths, "PATH",
                    "Let the graph open files there, besides in its own folder"});
 }

@@ -20,7 +20,7 @@ namespace {
 
 std::atomic<int> stop_signal = 0;
 
-// The first signal of each kind asks for a stop after the step; the second ends the process.
+// The first signal of each kind asks for a stop that saves; the second ends the process.
 void CatchStopSignals() {
   struct sigaction action = {};
   action.sa_handler = [](int number) { stop_signal = number; };
@@ -99,6 +99,10 @@ class TrainCommand : public Subcommand {
                    StandardErrorConsole());
     if (const auto report = NumericsReportIn(outcome.status()); report && watch_.json)
       std::puts(report->c_str());
+    if (stop_signal != 0 && absl::IsCancelled(outcome.status())) {
+      PrintNote("stopped before the first step");
+      std::raise(stop_signal);
+    }
     THAW_ASSIGN_OR_RETURN(const TrainingResult result, std::move(outcome));
     if (watch_.json) {
       watch_.PrintReport(*result.session, /*has_passed=*/true);

@@ -6,10 +6,12 @@
 
 #include "api/internal/left_out.h"
 #include "api/internal/watchers.h"
+#include "core/memory_guard.h"
 #include "graph/autodiff/gradients.h"
 #include "kernels/cuda/device/gpu.h"
 #include "kernels/cuda/device/open.h"
 #include "runtime/restore.h"
+#include "runtime/stop_check.h"
 
 namespace thaw::impl {
 namespace {
@@ -56,6 +58,7 @@ Status CheckThreadCount(int threads) {
 }
 
 StatusOr<Machine> OpenMachine(SessionOptions& options) {
+  THAW_RETURN_IF_ERROR(ApplyLimitSettings());
   THAW_ASSIGN_OR_RETURN(const gpu::GpuChoice choice, gpu::ResolveGpuChoice(options.gpus));
   const GpuKind kind =
       choice.kind == gpu::GpuChoice::Kind::kSimulated ? GpuKind::kSimulated : GpuKind::kCuda;
@@ -79,6 +82,7 @@ StatusOr<Machine> OpenMachine(SessionOptions& options) {
 StatusOr<std::unique_ptr<Session>> OpenSession(std::shared_ptr<const SharedModel> model,
                                                SessionOptions options) {
   THAW_RETURN_IF_ERROR(CheckThreadCount(options.threads));
+  THAW_RETURN_IF_ERROR(CheckTimeout(options.timeout));
   const char* check_shapes = std::getenv("THAW_CHECK_SHAPES");
   if (check_shapes != nullptr && std::string_view(check_shapes) == "1") options.check_shapes = true;
   THAW_REQUIRE(!options.check_numerics || !options.compare_devices,

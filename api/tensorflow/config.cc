@@ -84,6 +84,7 @@ SessionOptions ToSessionOptions(const Config& config) {
   return {.threads = config.threads,
           .gpus = ChooseGpus(config),
           .strict_placement = !config.allows_soft_placement,
+          .timeout = config.timeout,
           .allowed_paths = Pieces(Environment("THAW_ALLOWED_PATHS"), ':')};
 }
 

@@ -33,9 +33,10 @@ Message Parsed(std::string_view bytes, const char* what) {
   return message;
 }
 
-void ForEachField(std::string_view bytes, absl::FunctionRef<void(const Field&)> visit) {
+void ForEachField(std::string_view bytes, absl::FunctionRef<void(const Field&)> visit,
+                  const char* what = "ConfigProto") {
   Fields fields;
-  ParseInto(fields, bytes, "ConfigProto");
+  ParseInto(fields, bytes, what);
   for (int i = 0; i < fields.field_count(); ++i) visit(fields.field(i));
 }
 
@@ -44,6 +45,13 @@ bool IsNumber(const Field& field, int number) {
 }
 bool IsBytes(const Field& field, int number) {
   return field.number() == number && field.type() == Field::TYPE_LENGTH_DELIMITED;
+}
+
+// Milliseconds that are not positive mean no timeout.
+std::optional<double> TimeoutOf(const Field& field) {
+  const auto milliseconds = static_cast<int64_t>(field.varint());
+  if (milliseconds <= 0) return std::nullopt;
+  return static_cast<double>(milliseconds) / 1000;
 }
 
 void ReadDeviceCount(std::string_view entry, Config& config) {
@@ -96,7 +104,13 @@ std::string EncodeKernel(const KernelDef& kernel) {
 }  // namespace
 
 Config DecodeConfig(std::string_view bytes) {
-  enum : uint8_t { kDeviceCount = 1, kIntraOpThreads = 2, kGpuOptions = 6, kSoftPlacement = 7 };
+  enum : uint8_t {
+    kDeviceCount = 1,
+    kIntraOpThreads = 2,
+    kGpuOptions = 6,
+    kSoftPlacement = 7,
+    kTimeout = 11
+  };
   Config config;
   ForEachField(bytes, [&](const Field& field) {
     if (IsBytes(field, kDeviceCount)) ReadDeviceCount(field.length_delimited(), config);
@@ -104,8 +118,19 @@ Config DecodeConfig(std::string_view bytes) {
       config.threads = std::max(static_cast<int>(field.varint()), 0);
     if (IsBytes(field, kGpuOptions)) ReadGpuOptions(field.length_delimited(), config);
     if (IsNumber(field, kSoftPlacement)) config.allows_soft_placement = field.varint() != 0;
+    if (IsNumber(field, kTimeout)) config.timeout = TimeoutOf(field);
   });
   return config;
+}
+
+std::optional<double> DecodeRunTimeout(std::string_view bytes) {
+  constexpr int kTimeout = 2;
+  std::optional<double> timeout;
+  const auto read = [&](const Field& field) {
+    if (IsNumber(field, kTimeout)) timeout = TimeoutOf(field);
+  };
+  ForEachField(bytes, read, "RunOptions");
+  return timeout;
 }
 
 Attr DecodeAttr(std::string_view bytes) {

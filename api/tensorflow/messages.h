@@ -24,9 +24,12 @@ struct Config {
   std::optional<int> most_gpus;
   std::string visible_gpus;
   double memory_fraction = 0;
+  std::optional<double> timeout;  // In seconds.
 };
 
 Config DecodeConfig(std::string_view bytes);
+// Of a RunOptions, in seconds.
+std::optional<double> DecodeRunTimeout(std::string_view bytes);
 Attr DecodeAttr(std::string_view bytes);
 PartialShape DecodeShape(std::string_view bytes);
 Tensor DecodeTensor(std::string_view bytes);

@@ -107,7 +107,7 @@ TF_Session* TF_LoadSessionFromSavedModel(const TF_SessionOptions* options,
   });
 }
 
-void TF_SessionRun(TF_Session* session, const TF_Buffer* /*run_options*/, const TF_Output* inputs,
+void TF_SessionRun(TF_Session* session, const TF_Buffer* run_options, const TF_Output* inputs,
                    TF_Tensor* const* input_values, int num_inputs, const TF_Output* outputs,
                    TF_Tensor** output_values, int num_outputs, const TF_Operation* const* targets,
                    int num_targets, TF_Buffer* /*run_metadata*/, TF_Status* status) {
@@ -123,7 +123,8 @@ void TF_SessionRun(TF_Session* session, const TF_Buffer* /*run_options*/, const 
     std::vector<Tensor> feeds;
     for (const TF_Tensor* value : Items(input_values, num_inputs, "input values"))
       feeds.push_back(Unwrap(value, Hold::kForOneRun));
-    StatusOr<std::vector<Tensor>> results = running->Run(request, feeds);
+    StatusOr<std::vector<Tensor>> results = running->Run(
+        request, feeds, run_options ? DecodeRunTimeout(Bytes(run_options)) : std::nullopt);
     ThrowIfFailed(WithPathHint(results.status()));
     std::vector<TF_Tensor> wrapped;
     for (Tensor& result : *results) wrapped.push_back(Wrap(std::move(result)));
@@ -134,6 +135,7 @@ void TF_SessionRun(TF_Session* session, const TF_Buffer* /*run_options*/, const 
 void TF_CloseSession(TF_Session* session, TF_Status* status) {
   Report(status, [&] {
     const std::lock_guard lock(Deref(session, "the session").graph->mutex);
+    if (session->session != nullptr) session->session->Cancel();
     session->session.reset();
   });
 }

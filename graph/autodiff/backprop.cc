@@ -41,11 +41,13 @@ Backprop::Backprop(Graph& graph, const Node& anchor, const Activity& activity,
       build_call_(std::move(build_call)),
       schedule_(Schedule(graph)),
       mirror_(graph, anchor),
-      cotangents_(mirror_) {}
+      cotangents_(mirror_) {
+  for (const Node* node : activity.path()) loops_on_path_.insert(node->loop);
+}
 
 void Backprop::Seed(const Value& y, std::optional<Value> gradient) {
   if (!activity_.DependsOnX(y) || y.dtype() == DType::kResource) return;
-  if (Cotangents::IsContainer(y)) {
+  if (cotangents_.IsContainer(y)) {
     throw StatusError(
         Unimplemented("cannot differentiate '", y.node->name(), "', a list or a TensorArray"));
   }
@@ -76,11 +78,7 @@ Status Backprop::SweepItems(const std::vector<ScheduleItem>& items) {
 }
 
 Status Backprop::SweepLoop(const Loop& loop, const std::vector<ScheduleItem>& body) {
-  const auto& path = activity_.path();
-  if (std::none_of(path.begin(), path.end(),
-                   [&](const Node* node) { return node->loop == &loop; })) {
-    return OkStatus();
-  }
+  if (!loops_on_path_.contains(&loop)) return OkStatus();
   THAW_REQUIRE(loop.repeat != nullptr, "cannot differentiate '", loop.name,
                "', a frame that is no loop");
   mirror_.set_subject(*loop.repeat);
@@ -146,7 +144,7 @@ void Backprop::OpenCarry(Node& carry) {
                                     ": it names another variable in each iteration"));
   }
   mirror_.set_subject(carry);
-  const bool is_items = Cotangents::IsContainer(carry.output());
+  const bool is_items = cotangents_.IsContainer(carry.output());
   const DType dtype = is_items ? DType::kVariant : carry.output().dtype();
   const Value unread = mirror_.Constant(Tensor::Zeros(dtype, {}));
   const Region region = mirror_.LoopRegion(*carry.loop);
@@ -192,7 +190,7 @@ Status Backprop::CallDeclaredGradient(Node& node) {
                Count(std::ssize(arguments), "argument"));
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (!activity_.DependsOnX(arguments[i]) || results[i].dtype() == DType::kResource) continue;
-    if (Cotangents::IsContainer(arguments[i]))
+    if (cotangents_.IsContainer(arguments[i]))
       return Unimplemented("its gradient function takes a list");
     cotangents_.Add(arguments[i], {Form::kDense, results[i], results[i].dtype()}, region);
   }

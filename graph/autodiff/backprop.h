@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "graph/autodiff/activity.h"
@@ -47,6 +48,7 @@ class Backprop {
   StatusOr<std::vector<ScheduleItem>> schedule_;
   Mirror mirror_;
   Cotangents cotangents_;
+  std::set<const Loop*> loops_on_path_;
   std::map<const Node*, Node*> backward_carries_;
 };
 

@@ -8,13 +8,22 @@ using Form = Cotangent::Form;
 
 bool Cotangents::IsContainer(Value value) {
   if (value.dtype() != DType::kFloat) return value.dtype() == DType::kVariant;
-  while (value.node->Is(kForwards) ||
-         (value.node->Is(kHandledByExecutor) && !value.node->inputs.empty())) {
-    if (value.port >= std::ssize(value.node->inputs) || !value.node->defect.ok()) return false;
-    value = value.node->inputs[value.port];
+  std::vector<Key> passed;
+  while (!is_flow_.contains({value.node, value.port})) {
+    const Node& node = *value.node;
+    const bool forwards =
+        node.Is(kForwards) || (node.Is(kHandledByExecutor) && !node.inputs.empty());
+    if (forwards && node.defect.ok() && value.port < std::ssize(node.inputs)) {
+      passed.emplace_back(&node, value.port);
+      value = node.inputs[value.port];
+    } else {
+      is_flow_[{&node, value.port}] = !forwards && node.defect.ok() &&
+                                      node.call.output_arg(value.port).name.starts_with("flow");
+    }
   }
-  return value.node->defect.ok() &&
-         value.node->call.output_arg(value.port).name.starts_with("flow");
+  const bool is_flow = is_flow_[{value.node, value.port}];
+  for (const Key& key : passed) is_flow_[key] = is_flow;
+  return is_flow;
 }
 
 void Cotangents::Add(const Value& of, Cotangent term, Region region) {

@@ -33,7 +33,7 @@ class Cotangents {
   Cotangent DenseTotal(const Value& of);
 
   // A list, or the flow of a TensorArray: its gradient is items.
-  static bool IsContainer(Value value);
+  bool IsContainer(Value value);
 
  private:
   struct Contribution {
@@ -50,6 +50,7 @@ class Cotangents {
   Mirror& mirror_;
   std::map<Key, std::map<Cotangent::Form, std::vector<Contribution>>> parts_;
   std::map<Key, Cotangent> totals_;
+  std::map<Key, bool> is_flow_;  // Kept, as a value may have come through any number of loops.
 };
 
 }  // namespace thaw::impl

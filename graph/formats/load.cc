@@ -8,6 +8,7 @@
 #include "core/io/checkpoint_path.h"
 #include "core/io/file_kind.h"
 #include "core/io/text_proto.h"
+#include "core/memory_guard.h"
 #include "graph/formats/graph_def.h"
 #include "graph/formats/meta_graph.h"
 #include "graph/formats/sniff.h"
@@ -132,6 +133,7 @@ StatusOr<Model> ImportModel(const FileBytes& file, const fs::path& path, const T
 
 StatusOr<Model> LoadModel(std::string_view path, const Tags& tags) {
   return Catching([&]() -> StatusOr<Model> {
+    THAW_RETURN_IF_ERROR(ApplyLimitSettings());
     THAW_ASSIGN_OR_RETURN(const fs::path file_path, FindModelFile(path));
     return ParseFile(file_path.string(), [&](const FileBytes& file) {
       return ImportModel(file, fs::absolute(file_path), tags);
@@ -140,6 +142,7 @@ StatusOr<Model> LoadModel(std::string_view path, const Tags& tags) {
 }
 
 StatusOr<Model> LoadModelFromBytes(std::string bytes, const Tags& tags) {
+  THAW_RETURN_IF_ERROR(ApplyLimitSettings());
   return Catching([&] { return ImportModel(FileBytes::FromMemory(std::move(bytes)), {}, tags); });
 }
 

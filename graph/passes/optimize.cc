@@ -1,5 +1,6 @@
 #include "graph/passes/optimize.h"
 
+#include "core/limits.h"
 #include "graph/passes/defer_products.h"
 #include "graph/passes/fold_batch_norm.h"
 #include "graph/passes/foreign_nodes.h"
@@ -16,9 +17,10 @@ StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& ev
                                                const std::set<const Variable*>& changing,
                                                bool has_gpu) {
   const ForeignNodeDisguise disguise(graph);
-  THAW_RETURN_IF_ERROR(Simplify(graph, evaluator));
+  int64_t room = ValueOf(Limit::kFoldedSize);
+  THAW_RETURN_IF_ERROR(Simplify(graph, evaluator, room));
   std::vector<FrozenVariable> frozen = FreezeVariables(graph, evaluator.state, changing);
-  if (!frozen.empty()) THAW_RETURN_IF_ERROR(Simplify(graph, evaluator));
+  if (!frozen.empty()) THAW_RETURN_IF_ERROR(Simplify(graph, evaluator, room));
   THAW_RETURN_IF_ERROR(DropIdleControls(graph));
   THAW_RETURN_IF_ERROR(FoldBatchNorm(graph, evaluator.host.pool()));
   THAW_RETURN_IF_ERROR(FuseProducts(graph));

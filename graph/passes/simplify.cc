@@ -38,6 +38,26 @@ bool IsWorthFolding(const OpCall& call, const std::vector<Tensor>& inputs) {
   return ForecastElements(call, inputs) <= kFreeElements + kMostGrowth * input_elements;
 }
 
+int64_t BytesWithText(const Tensor& tensor) {
+  size_t bytes = tensor.bytes();
+  if (tensor.dtype() == DType::kString) {
+    for (const std::string& text : tensor.values<std::string>()) bytes += text.size();
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+// Memory that several share counts once.
+int64_t BytesOfConstants(const Graph& graph) {
+  std::unordered_set<const void*> seen;
+  int64_t bytes = 0;
+  for (Node* node : graph.nodes()) {
+    const Tensor* constant = node->output().constant();
+    if (constant != nullptr && seen.insert(constant->data<void>()).second)
+      bytes += BytesWithText(*constant);
+  }
+  return bytes;
+}
+
 // Whoever reads it still comes after the loop.
 void SkipUnchangedExit(Graph& graph, Node& exit) {
   const Node& hold = *exit.inputs[0].node;
@@ -77,8 +97,25 @@ Status SweepUntilSettled(Graph& graph, absl::FunctionRef<void(Node&)> visit) {
 
 class Simplifier {
  public:
-  Simplifier(Graph& graph, const Evaluator& evaluator) : graph_(graph), evaluator_(evaluator) {}
+  Simplifier(Graph& graph, const Evaluator& evaluator, int64_t& room)
+      : graph_(graph), evaluator_(evaluator), room_(room) {}
 
+  // Tidying frees the constants that have been folded into others, which may make room for more.
+  Status Run() {
+    const int64_t first_room = room_;
+    const int64_t most_bytes = BytesOfConstants(graph_) + room_;
+    bool is_worth_repeating = true;
+    while (is_worth_repeating) {
+      THAW_RETURN_IF_ERROR(SweepUntilSettled(graph_, [this](Node& node) { Visit(node); }));
+      const int64_t left = std::exchange(room_, most_bytes - BytesOfConstants(graph_));
+      is_worth_repeating =
+          !too_large_.empty() && room_ - left > std::max<int64_t>(first_room / 4, 0);
+      for (const Node* node : std::exchange(too_large_, {})) tried_.erase(node);
+    }
+    return OkStatus();
+  }
+
+ private:
   void Visit(Node& node) {
     if (!ApplyDecisions(node.guard)) {
       node.call = {.op = graph_.registry().FindOp("_Never"),
@@ -104,7 +141,6 @@ class Simplifier {
     }
   }
 
- private:
   // Drops the conditions that are known to hold. False where one is known not to.
   bool ApplyDecisions(Guard& guard) const {
     bool possible = true;
@@ -145,7 +181,15 @@ class Simplifier {
     for (const Value& input : node.inputs) inputs.push_back(*input.constant());
     if (!IsWorthFolding(node.call, inputs)) return;
     StatusOr<std::vector<Tensor>> outputs = evaluator_.Evaluate(node.call, std::move(inputs));
-    if (outputs.ok()) ReplaceByConstants(node, *std::move(outputs));
+    if (!outputs.ok()) return;
+    int64_t bytes = 0;
+    for (const Tensor& output : *outputs)
+      bytes += output.is_exclusive() ? BytesWithText(output) : 0;
+    // Sizes and handles are what later passes go by, and cost less than their nodes.
+    constexpr int64_t kFreeBytes = 256;
+    if (bytes > std::max(room_, kFreeBytes)) return too_large_.push_back(&node);
+    room_ -= bytes;
+    ReplaceByConstants(node, *std::move(outputs));
   }
 
   void ReplaceByConstants(Node& node, std::vector<Tensor> tensors) {
@@ -161,15 +205,16 @@ class Simplifier {
 
   Graph& graph_;
   const Evaluator& evaluator_;
+  int64_t& room_;
+  std::vector<const Node*> too_large_;
   std::unordered_map<const Node*, int> decisions_;
   std::unordered_set<const Node*> tried_;
 };
 
 }  // namespace
 
-Status Simplify(Graph& graph, const Evaluator& evaluator) {
-  Simplifier simplifier(graph, evaluator);
-  return SweepUntilSettled(graph, [&](Node& node) { simplifier.Visit(node); });
+Status Simplify(Graph& graph, const Evaluator& evaluator, int64_t& room) {
+  return Simplifier(graph, evaluator, room).Run();
 }
 
 Status RemovePlumbing(Graph& graph, const std::set<const Node*>& kept) {

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/limits.h"
 #include "graph/guard.h"
 #include "graph/passes/dereference.h"
 
@@ -99,6 +100,10 @@ class Structurer {
       node.guard = Conjoin(node.guard, outputs_[control->id].guard);
     }
     outputs.guard = node.guard;
+    // Each node lists its conditions, so the cost grows with the square of the depth.
+    if (std::ssize(node.guard) > deepest_branch_) {
+      return OverLimit(Limit::kBranchDepth, Cat("it is ", node.guard.size(), " branches deep"));
+    }
 
     if (node.Is("Exit")) return VisitExit(node);
     if (node.Is("Switch") || node.Is("_Switch")) {
@@ -213,6 +218,7 @@ class Structurer {
   }
 
   Graph& graph_;
+  const int64_t deepest_branch_ = ValueOf(Limit::kBranchDepth);
   std::vector<Outputs> outputs_;  // By id, for the nodes that were there at the start.
   std::map<std::pair<const Loop*, std::string>, Loop*> loops_;
   std::map<std::tuple<int, int, std::string, int>, std::vector<Node*>> selectors_;

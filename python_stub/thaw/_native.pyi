@@ -30,19 +30,39 @@ class Session:
         strict_placement: bool = False,
         optimize: bool = True,
         *,
+        timeout: float | None = None,
         allowed_paths: Sequence[_Path] = (),
         check_numerics: bool = False,
         compare_devices: bool = False,
     ) -> None: ...
     @overload
-    def run(self, fetches: str, feed_dict: _Feeds | None = None) -> Any: ...
+    def run(
+        self, fetches: str, feed_dict: _Feeds | None = None, *, timeout: float | None = None
+    ) -> Any: ...
     @overload
-    def run(self, fetches: list[Any], feed_dict: _Feeds | None = None) -> list[Any]: ...
+    def run(
+        self, fetches: list[Any], feed_dict: _Feeds | None = None, *, timeout: float | None = None
+    ) -> list[Any]: ...
     @overload
-    def run(self, fetches: tuple[Any, ...], feed_dict: _Feeds | None = None) -> tuple[Any, ...]: ...
+    def run(
+        self,
+        fetches: tuple[Any, ...],
+        feed_dict: _Feeds | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> tuple[Any, ...]: ...
     @overload
-    def run(self, fetches: dict[Any, Any], feed_dict: _Feeds | None = None) -> dict[Any, Any]: ...
-    def run_signature(self, key: str, inputs: _Feeds | None = None) -> dict[str, Any]: ...
+    def run(
+        self,
+        fetches: dict[Any, Any],
+        feed_dict: _Feeds | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> dict[Any, Any]: ...
+    def run_signature(
+        self, key: str, inputs: _Feeds | None = None, *, timeout: float | None = None
+    ) -> dict[str, Any]: ...
+    def cancel(self) -> None: ...
     def restore(
         self,
         checkpoint: _Path | list[bytes] | tuple[bytes, ...],

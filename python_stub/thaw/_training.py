@@ -83,6 +83,7 @@ def train(
     gpus: str = "auto",
     strict_placement: bool = False,
     optimize: bool = True,
+    timeout: float | None = None,
     allowed_paths: Sequence[_Path] = (),
 ) -> TrainingResult:
     """Minimises `loss`, or runs the graph's own `train_op`. `graph` itself does not change.

@@ -38,6 +38,10 @@ def _unimplemented(message: str) -> Any:
     return tf.errors.UnimplementedError(None, None, f"thaw.compat: {message}")
 
 
+def _seconds(milliseconds: int) -> float | None:
+    return milliseconds / 1000 if milliseconds > 0 else None
+
+
 def _check_arguments(target: Any, graph: Any, config: Any) -> None:
     for name, value, kind, wanted in (
         ("target", target, str | bytes, "a string"),
@@ -82,6 +86,7 @@ class Session(tf_session.Session):  # type: ignore[misc]
                 self._gpus,
                 False,
                 optimize,
+                timeout=_seconds(self._config.operation_timeout_in_ms),
                 allowed_paths=["/"],
             )
         )
@@ -90,6 +95,7 @@ class Session(tf_session.Session):  # type: ignore[misc]
     def close(self) -> None:
         if not self._closed:
             self._closed = True
+            self._native.cancel()
             self._native.close()
 
     def list_devices(self) -> list[Any]:
@@ -110,7 +116,7 @@ class Session(tf_session.Session):  # type: ignore[misc]
         handler = tf_session._FetchHandler(self._graph, fetches, {})
 
         def run(options: Any = None, run_metadata: Any = None) -> Any:
-            values = self._compute(handler.fetches(), handler.targets(), {})
+            values = self._compute(handler.fetches(), handler.targets(), {}, options)
             return handler.build_results(self, values)
 
         return run
@@ -135,7 +141,7 @@ class Session(tf_session.Session):  # type: ignore[misc]
         run_metadata: Any,
     ) -> list[Any]:
         feeds = {key.deref().name: to_thaw(value) for key, value in feed_dict.items()}
-        return self._compute(fetch_list, target_list, feeds)
+        return self._compute(fetch_list, target_list, feeds, options)
 
     def _make_callable_from_options(self, callable_options: Any) -> Callable[..., list[Any]]:
         """Keras's functions run through this in graph mode."""
@@ -147,18 +153,22 @@ class Session(tf_session.Session):  # type: ignore[misc]
 
         def run(*values: Any, run_metadata: Any = None) -> list[Any]:
             feeds = {name: to_thaw(np.asarray(value)) for name, value in zip(names, values)}
-            return self._compute(fetches, targets, feeds)
+            return self._compute(fetches, targets, feeds, callable_options.run_options)
 
         return run
 
     def _extend_graph(self) -> None:
         self._call(self._mirror.update)
 
-    def _compute(self, tensors: list[Any], ops: list[Any], feeds: dict[str, Any]) -> list[Any]:
+    def _compute(
+        self, tensors: list[Any], ops: list[Any], feeds: dict[str, Any], options: Any
+    ) -> list[Any]:
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session.")
         self._extend_graph()
-        values = self._call(self._native.run, [each.name for each in tensors + ops], feeds)
+        names = [each.name for each in tensors + ops]
+        timeout = _seconds(options.timeout_in_ms) if options else None
+        values = self._call(lambda: self._native.run(names, feeds, timeout=timeout))
         return [from_thaw(value, tensor.dtype) for value, tensor in zip(values, tensors)]
 
     def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -15,7 +15,7 @@ struct TrainingConsole {
   std::function<void(std::string_view line)> note;
   // Writes to a terminal as it is given. Null where there is none; progress then comes as notes.
   std::function<void(std::string_view text)> draw;
-  // Asked between steps.
+  // Asked all the time, also within a step. Once true, it must stay so.
   std::function<bool()> wants_to_stop;
 };
 

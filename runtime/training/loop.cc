@@ -6,6 +6,7 @@
 #include "core/io/checkpoint_writer.h"
 #include "runtime/monitoring/numerics.h"
 #include "runtime/restore_nodes.h"
+#include "runtime/stop_check.h"
 #include "runtime/training/checkpoint_folder.h"
 #include "runtime/training/event_log.h"
 #include "runtime/training/numerics_watch.h"
@@ -36,6 +37,14 @@ bool FixesBatchSize(const Model& model, const NamedTensors& batch) {
     const PartialShape& shape = node->attrs.GetShape("shape");
     return shape.dim(0) != kUnknown;
   });
+}
+
+// Ends the runs inside `body` once `wants_to_stop` says so.
+template <typename Condition, typename Body>
+auto StoppingIf(const Condition& wants_to_stop, const Body& body) {
+  const auto check = [&] { return wants_to_stop() ? Cancelled("it was stopped") : OkStatus(); };
+  const StopCheck stop(check);
+  return body();
 }
 
 // The batches of one pass, with the first at hand.
@@ -78,7 +87,7 @@ class TrainingLoop {
   Status TakeSteps() {
     THAW_RETURN_IF_ERROR(numerics_.CheckOptions());
     NoteWeights();
-    THAW_RETURN_IF_ERROR(StartOrResume());
+    THAW_RETURN_IF_ERROR(StoppingIf(console_.wants_to_stop, [&] { return StartOrResume(); }));
     // A slip in the validation data must not wait for the end of a pass.
     if (validation_.batches != nullptr) {
       const Status fits = trainer_.Bind(validation_.sample, Trainer::Purpose::kEvaluate).status();
@@ -164,13 +173,25 @@ class TrainingLoop {
             Cat(MessageOf(failure), "\nThe last checkpoint is ", result_.checkpoint)};
   }
 
+  // Not for a fault of the model or the data, so the work so far is worth going on with.
+  static bool IsCutShort(const Status& status) {
+    return absl::IsCancelled(status) || absl::IsDeadlineExceeded(status) ||
+           absl::IsResourceExhausted(status);
+  }
+
   Status TakeStep(TrainingProgress& progress) {
     StatusOr<Trainer::Feeds> feeds = NextFeeds();
     if (!feeds.ok()) return SaveAndFail(feeds.status());
     const int64_t steps_before = step();
-    const StatusOr<std::optional<double>> stepped = trainer_.Step(*std::move(feeds));
+    // A step that has begun to write is finished, as half of one cannot be saved.
+    const StatusOr<std::optional<double>> stepped =
+        StoppingIf([&] { return WantsToStop() && trainer_.StepHasWrittenNothing(); },
+                   [&] { return trainer_.Step(*std::move(feeds)); });
     const Status status = InStep(stepped.status(), steps_before);
     if (!status.ok() && numerics_.Failure()) return SaveAndFail(status);
+    if (IsCutShort(status) && trainer_.StepHasWrittenNothing()) {
+      return result_.was_stopped ? OkStatus() : SaveAndFail(status);
+    }
     THAW_RETURN_IF_ERROR(NamingLastCheckpoint(status));
     numerics_.NoteMasked();
     if (const std::optional<double>& loss = *stepped) {
@@ -200,7 +221,10 @@ class TrainingLoop {
       if (WantsToStop()) return OkStatus();
       THAW_ASSIGN_OR_RETURN(const Batch batch, validation_.batches->Get(i));
       const auto feeds = trainer_.Bind(batch.arrays, Trainer::Purpose::kEvaluate);
-      const StatusOr<double> loss = feeds.ok() ? trainer_.Evaluate(*feeds) : feeds.status();
+      const StatusOr<double> loss =
+          StoppingIf([&] { return WantsToStop(); },
+                     [&] { return feeds.ok() ? trainer_.Evaluate(*feeds) : feeds.status(); });
+      if (result_.was_stopped) return OkStatus();
       THAW_RETURN_IF_ERROR(
           WithContext(loss.status(), Cat("validation (", validation_.batches->Describe(i), ")")));
       sum += *loss * static_cast<double>(batch.weight);
@@ -268,8 +292,10 @@ StatusOr<TrainingResult> RunTraining(const Model& model, const TrainingOptions& 
   if (data.validation != nullptr) {
     THAW_ASSIGN_OR_RETURN(validation, DataPass::Over(std::move(data.validation), model, console));
   }
-  THAW_ASSIGN_OR_RETURN(Trainer trainer,
-                        Trainer::Create(model, options, training.sample, std::move(host)));
+  const auto create = [&] {
+    return Trainer::Create(model, options, training.sample, std::move(host));
+  };
+  THAW_ASSIGN_OR_RETURN(Trainer trainer, StoppingIf(console.wants_to_stop, create));
   return TrainingLoop(options, console, std::move(training), std::move(validation),
                       std::move(trainer))
       .Run();

@@ -198,11 +198,24 @@ StatusOr<std::optional<double>> Trainer::Step(Feeds feeds) {
   feeds.values.push_back(Tensor::Scalar(steps_done_ + 1));
   if (NumericsCheck* check = numerics()) check->SetTrainingStep(steps_done_ + 1);
   std::vector<Tensor> results;
-  THAW_RETURN_IF_ERROR(session_->Run(*feeds.callable, feeds.values, results));
+  const auto streams = RandomStreams::Of(session_->state());
+  const RandomStreams::Positions before = streams->Tell();
+  writes_before_step_ = CountWrites();
+  const Status status = session_->Run(*feeds.callable, feeds.values, results);
+  if (!status.ok() && StepHasWrittenNothing()) streams->Seek(before);
+  THAW_RETURN_IF_ERROR(status);
   ++steps_done_;
   if (results.empty()) return std::nullopt;
   THAW_ASSIGN_OR_RETURN(const double loss, SumOfLoss(results[0]));
   return loss;
+}
+
+uint64_t Trainer::CountWrites() const {
+  uint64_t writes = 0;
+  for (const Variables* group : {&variables_, &slots_}) {
+    for (const auto& [node, variable] : *group) writes += variable->version();
+  }
+  return writes;
 }
 
 NumericsCheck* Trainer::numerics() const { return NumericsCheck::Of(*session_); }

@@ -47,6 +47,9 @@ class Trainer {
   StatusOr<Feeds> Bind(const NamedTensors& batch, Purpose purpose);
   // The loss before the update, where one is known.
   StatusOr<std::optional<double>> Step(Feeds feeds);
+  // Whether the latest step, which may be under way or have failed, has written no variable.
+  // A failed one has then left no trace, so the state is still fit to save.
+  bool StepHasWrittenNothing() const { return CountWrites() == writes_before_step_; }
   // The loss. It takes no random numbers away from later steps.
   StatusOr<double> Evaluate(const Feeds& feeds);
 
@@ -59,6 +62,7 @@ class Trainer {
  private:
   using Variables = std::map<std::string, std::shared_ptr<Variable>>;  // By node.
 
+  uint64_t CountWrites() const;
   Status FindVariables();
   Status Initialize();
   Request RequestFor(const NamedTensors& batch, Purpose purpose);
@@ -72,6 +76,7 @@ class Trainer {
   Variables slots_;
   Variables finite_at_start_;
   int64_t steps_done_ = 0;
+  uint64_t writes_before_step_ = 0;
 };
 
 }  // namespace thaw::impl

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <fstream>
+#include <future>
 #include <sstream>
 #include <thread>
 
@@ -172,6 +173,40 @@ TEST(SessionTest, OptionsAreValues) {
   EXPECT_THAT([&] { return Session(graph, bad); }, Refuses(ErrorCode::kInvalidArgument));
   EXPECT_NO_THROW(Session(graph, good));
   EXPECT_THAT([&] { bad.set_gpus("all"); }, Refuses(ErrorCode::kInvalidArgument));
+}
+
+// It goes round for as long as `go` is true.
+constexpr char kLoop[] = R"(
+  node { name: "go" op: "Placeholder" attr { key: "dtype" value { type: DT_BOOL } } }
+  node { name: "enter" op: "Enter" input: "go" attr { key: "T" value { type: DT_BOOL } }
+         attr { key: "frame_name" value { s: "loop" } } }
+  node { name: "head" op: "Merge" input: ["enter", "next"] attr { key: "N" value { i: 2 } }
+         attr { key: "T" value { type: DT_BOOL } } }
+  node { name: "fork" op: "Switch" input: ["head", "head"]
+         attr { key: "T" value { type: DT_BOOL } } }
+  node { name: "next" op: "NextIteration" input: "fork:1" attr { key: "T" value { type: DT_BOOL } } }
+  node { name: "end" op: "Exit" input: "fork" attr { key: "T" value { type: DT_BOOL } } })";
+
+bool RunLoop(Session& session, bool go) {
+  return *session.Run({"end"}, {{"go", Tensor({}, std::vector{go})}})[0].data<bool>();
+}
+
+TEST(SessionTest, ATimeoutEndsALoop) {
+  using std::chrono::milliseconds;
+  Session session(Graph::FromBytes(kLoop), SessionOptions().set_timeout(milliseconds(100)));
+  EXPECT_THAT([&] { RunLoop(session, true); }, Refuses(ErrorCode::kDeadlineExceeded));
+  EXPECT_FALSE(RunLoop(session, false));
+  EXPECT_THAT([] { SessionOptions().set_timeout(milliseconds(0)); },
+              Refuses(ErrorCode::kInvalidArgument));
+}
+
+TEST(SessionTest, AnotherThreadCancelsALoop) {
+  Session session(Graph::FromBytes(kLoop));
+  const auto looping = std::async(std::launch::async, [&] { RunLoop(session, true); }).share();
+  while (looping.wait_for(std::chrono::milliseconds(10)) != std::future_status::ready)
+    session.Cancel();
+  EXPECT_THAT([&] { looping.get(); }, Refuses(ErrorCode::kCancelled));
+  EXPECT_FALSE(RunLoop(session, false));
 }
 
 TEST(SessionTest, RunsOnSeveralThreadsAtOnce) {

@@ -43,6 +43,10 @@ TEST(TensorTest, OnlyASoleOwnerIsExclusive) {
   EXPECT_NE(borrowed.Retained().data<float>(), &value);
 }
 
+TEST(ShapeTest, RefusesARankThatWouldOverflow) {
+  EXPECT_THROW(Shape::Filled(INT32_MAX, 1), StatusError);
+}
+
 TEST(HalfTest, EveryValueSurvivesAFloatAndTiesGoToEven) {
   const auto value_of = [](uint16_t bits) { return static_cast<float>(std::bit_cast<Half>(bits)); };
   for (uint16_t bits = 0; bits < 0x7bff; ++bits) {

@@ -30,6 +30,15 @@ TEST(ThreadPoolTest, CoversEveryItemFromOverlappingAndNestedCalls) {
   }
 }
 
+TEST(ThreadPoolTest, SharesACountNearTheLargest) {
+  std::atomic<int64_t> covered = 0;
+  ThreadPool(3).ParallelFor(INT64_MAX, 1, [&](int64_t begin, int64_t end) {
+    EXPECT_TRUE(0 <= begin && begin < end);
+    covered += end - begin;
+  });
+  EXPECT_EQ(covered, INT64_MAX);
+}
+
 TEST(ThreadPoolTest, ExceptionReachesTheCallerAndThePoolGoesOn) {
   ThreadPool pool(3);
   const auto fail_last = [](int64_t index, int /*thread*/) {

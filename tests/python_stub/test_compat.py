@@ -267,6 +267,17 @@ def test_a_monitored_session_trains_and_resumes(tmp_path):
     assert tf.Session is not thaw.compat.Session
 
 
+@pytest.mark.parametrize("per_run", [True, False])
+def test_a_timeout_ends_a_loop_as_in_tensorflow(per_run):
+    config = tf.ConfigProto(operation_timeout_in_ms=0 if per_run else 50)
+    options = tf.RunOptions(timeout_in_ms=50) if per_run else None
+    with tf.Graph().as_default():
+        endless = tf.while_loop(lambda x: x >= 0, lambda x: x + 1, [1.0])
+        for kind in (tf.Session, thaw.compat.Session):
+            with kind(config=config) as session, pytest.raises(tf.errors.DeadlineExceededError):
+                session.run(endless, options=options)
+
+
 def test_what_is_missing_is_refused():
     with pytest.raises(tf.errors.UnimplementedError, match="cannot connect"):
         thaw.compat.Session("another process")

@@ -9,6 +9,7 @@
 #define THAW_THAW_H_
 
 #include <algorithm>
+#include <chrono>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -208,6 +209,8 @@ class THAW_EXPORT SessionOptions {
   SessionOptions& set_gpus(const std::string& gpus);  // "auto", "none", "cuda" or "sim:N".
   SessionOptions& set_strict_placement(bool strict);  // Pins in the graph are otherwise hints.
   SessionOptions& set_optimize(bool optimize);        // On by default.
+  // A run that takes longer ends with kDeadlineExceeded. By default there is no limit.
+  SessionOptions& set_timeout(std::chrono::duration<double> timeout);
   // A run in which NaN or infinity reaches a fetch or a variable is undone, and throws an Error
   // that names the node that made it. Slow.
   SessionOptions& set_check_numerics(bool check);
@@ -240,6 +243,9 @@ class THAW_EXPORT Session {
                           const std::vector<std::string>& targets = {});
   // Inputs and outputs go by the signature's own keys.
   std::map<std::string, Tensor> RunSignature(const std::string& key, const Feeds& inputs = {});
+  // Makes the runs that are in progress end soon, with kCancelled; later ones are not affected.
+  // For another thread, or a signal handler.
+  void Cancel() noexcept;
 
   // Sets the variables from a checkpoint: its prefix, one of its files or its folder.
   void Restore(const std::string& checkpoint);

@@ -207,6 +207,18 @@ void Loops(void) {
   CHECK();
   TF_Session* session = Open(graph);
   Run(session, ends[0], x, Numbers(TF_FLOAT, FLOATS(3), SCALAR));
+
+  // Squaring 1 never ends. Both messages ask for a timeout of 50 ms.
+  TF_Tensor *one = Numbers(TF_FLOAT, FLOATS(1), SCALAR), *result;
+  const TF_Buffer run_options = {"\x10\x32", 2, NULL};
+  TF_SessionRun(session, &run_options, &x, &one, 1, ends, &result, 1, NULL, 0, NULL, status);
+  ShowCode("timeout of a run");
+  Close(session);
+  TF_SessionOptions* options = TF_NewSessionOptions();
+  TF_SetConfig(options, "\x58\x32", 2, status);
+  session = TF_NewSession(graph, options, status);
+  TF_DeleteSessionOptions(options);
+  Run(session, ends[0], x, one);
   Close(session);
   TF_DeleteGraph(graph);
 }
