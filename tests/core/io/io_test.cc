@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <snappy.h>
 
+#include "core/io/byte_writer.h"
 #include "core/io/checkpoint.h"
 #include "core/io/crc32c.h"
 #include "core/io/file.h"
@@ -26,26 +27,51 @@ TEST(Crc32c, MatchesThePublishedValues) {
   EXPECT_EQ(Crc32c(std::string(29, '\xff'), Crc32c("\xff\xff\xff")), 0x62a8ab43);
 }
 
-// Old versions of TensorFlow compressed their tables.
-TEST(SortedTable, ReadsSnappyBlocks) {
+// A record of a block, whose key starts with `shared` bytes of the one before.
+std::string Record(size_t shared, std::string_view added, std::string_view value) {
+  std::string record;
+  for (const size_t number : {shared, added.size(), value.size()}) AppendVarint(record, number);
+  return Cat(record, added, value);
+}
+
+// A table of one block of `records`, which its index lists under each letter of `keys`. Old
+// versions of TensorFlow compressed their tables like this.
+SortedTable SnappyTable(const std::string& records, std::string_view keys = "z") {
   std::string file;
-  // Appends a block of one record, and returns its handle. All sizes fit in one byte.
-  const auto add_block = [&](const std::string& key, const std::string& value) {
-    const std::string plain =
-        Cat('\0', static_cast<char>(key.size()), static_cast<char>(value.size()), key, value,
-            std::string(4, '\0'));
+  const auto add_block = [&](std::string plain) {
+    AppendFixed32(plain, 0);
     std::string block;
     snappy::Compress(plain.data(), plain.size(), &block);
-    std::string handle = {static_cast<char>(file.size()), static_cast<char>(block.size())};
+    std::string handle;
+    for (const size_t number : {file.size(), block.size()}) AppendVarint(handle, number);
     block += '\1';
-    const auto checksum = std::bit_cast<std::array<char, 4>>(MaskCrc(Crc32c(block)));
-    file.append(block).append(checksum.data(), checksum.size());
+    AppendFixed32(file.append(block), MaskCrc(Crc32c(block)));
     return handle;
   };
-  const std::string value(100, 'v');
-  const std::string index = add_block("last", add_block("key", value));
-  file += Cat('\0', '\0', index, std::string(36, '\0'), kTableMagic);
-  EXPECT_EQ(SortedTable::Open(FileBytes::FromMemory(file)).value().Find("key").value(), value);
+  const std::string handle = add_block(records);
+  std::string index;
+  for (const char& key : keys) index += Record(0, {&key, 1}, handle);
+  std::string footer = Cat('\0', '\0', add_block(index));
+  footer.resize(40);
+  return SortedTable::Open(FileBytes::FromMemory(Cat(file, footer, kTableMagic))).value();
+}
+
+TEST(SortedTable, ReadsSnappyBlocksUpToTheLimit) {
+  const std::string value(2000, 'v');
+  const SortedTable table = SnappyTable(Record(0, "key", value));
+  EXPECT_EQ(table.Find("key").value(), value);
+  setenv("THAW_MAX_DECOMPRESSED_SIZE", "1000", /*replace=*/1);
+  EXPECT_EQ(table.Find("key").status().code(), StatusCode::kResourceExhausted);
+  unsetenv("THAW_MAX_DECOMPRESSED_SIZE");
+}
+
+TEST(SortedTable, RefusesWhatWouldGrowWithTheSquareOfItsSize) {
+  std::string records = Record(0, std::string(1000, 'k'), "");
+  for (int i = 0; i < 15; ++i) records += Record(1000 + i, "k", "");
+  EXPECT_EQ(SnappyTable(records).ReadAll().value().size(), 16);
+  EXPECT_EQ(SnappyTable(records, "yz").ReadAll().status().code(), StatusCode::kDataLoss);
+  for (int i = 15; i < 1000; ++i) records += Record(1000 + i, "k", "");
+  EXPECT_EQ(SnappyTable(records).ReadAll().status().code(), StatusCode::kDataLoss);
 }
 
 TEST(Checkpoint, ReadsBothVersionsFromMemory) {
