@@ -77,6 +77,11 @@ bool MayTakeMemory(size_t bytes, size_t promised) {
   return true;
 }
 
+UnguardedMemory::UnguardedMemory()
+    : bytes_until_look_(std::exchange(bytes_until_look, kBytesBetweenLooks)) {}
+
+UnguardedMemory::~UnguardedMemory() { bytes_until_look = bytes_until_look_; }
+
 Status TakeMemoryRefusal() {
   const int64_t total = std::exchange(refused_total, 0);
   if (total == 0) return OkStatus();

@@ -25,6 +25,18 @@ bool MayTakeMemory(size_t bytes, size_t promised = 0);
 // Why MayTakeMemory last said no to this thread, once. OK if it has not.
 Status TakeMemoryRefusal();
 
+// While one lives, this thread's small requests pass. For a destructor, which must not throw.
+class UnguardedMemory {
+ public:
+  UnguardedMemory();
+  ~UnguardedMemory();
+  UnguardedMemory(const UnguardedMemory&) = delete;
+  UnguardedMemory& operator=(const UnguardedMemory&) = delete;
+
+ private:
+  size_t bytes_until_look_;
+};
+
 // What `new` throws where MayTakeMemory says no.
 class OverMemoryLimit : public std::bad_alloc {
  public:

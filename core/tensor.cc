@@ -44,6 +44,25 @@ Status CopyBytes(Device* source, const void* from, Device* target, void* to, siz
   return target->CopyFromDevice(*source, from, to, bytes);
 }
 
+// Containers and variables may hold one another's handles, in a chain of any length. So only the
+// outermost call frees; inner ones add to its list, which is linked through `memory`.
+template <typename Buffer>
+void FreeHandles(Buffer* buffer) {
+  static thread_local Buffer* waiting = nullptr;
+  static thread_local bool is_freeing = false;
+  buffer->memory = std::exchange(waiting, buffer);
+  if (std::exchange(is_freeing, true)) return;
+  while (waiting != nullptr) {
+    buffer = std::exchange(waiting, static_cast<Buffer*>(waiting->memory));
+    const int64_t size = buffer->size;
+    std::destroy_n(reinterpret_cast<ObjectPtr*>(reinterpret_cast<char*>(buffer) + kAlignment),
+                   size);
+    std::destroy_at(buffer);
+    HostAllocator().Free(buffer, kAlignment + size * sizeof(ObjectPtr));
+  }
+  is_freeing = false;
+}
+
 }  // namespace
 
 // On the host the Buffer and the elements are one allocation.
@@ -142,15 +161,17 @@ void Tensor::Unref() {
     delete buffer;
     return;
   }
+  if (kHandles.contains(buffer->dtype)) return FreeHandles(buffer);
   if (buffer->dtype == DType::kString) {
     std::destroy_n(static_cast<std::string*>(buffer->memory), buffer->size);
-  } else if (kHandles.contains(buffer->dtype)) {
-    std::destroy_n(static_cast<ObjectPtr*>(buffer->memory), buffer->size);
   }
   Allocator& host = HostAllocator();
   const size_t bytes = buffer->size * SizeOf(buffer->dtype);
   const bool on_host = buffer->allocator == &host;
-  if (!on_host) buffer->allocator->Free(buffer->memory, bytes);
+  if (!on_host) {
+    const UnguardedMemory for_the_devices_books;
+    buffer->allocator->Free(buffer->memory, bytes);
+  }
   std::destroy_at(buffer);
   host.Free(buffer, kAlignment + (on_host ? bytes : 0));
 }

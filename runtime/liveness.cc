@@ -18,8 +18,10 @@ void Liveness::AddUse(int32_t slot, int instruction, int operand, const Guard& g
 // Each arm of a branch has its own last use. That is what lets a loop append to a list in
 // place, though the loop's exit reads the same slot.
 void Liveness::Apply(std::vector<Instruction>& instructions) const {
+  // The search is quadratic. In a further arm the value merely lives longer.
+  constexpr int64_t kMostArms = 32;
   for (const auto& [slot, uses] : uses_) {
-    for (auto use = uses.begin(); use != uses.end(); ++use) {
+    for (auto use = uses.end() - std::min(std::ssize(uses), kMostArms); use != uses.end(); ++use) {
       const auto never_follows = [&](const Use& later) {
         return AreExclusive(*use->guard, *later.guard);
       };

@@ -5,14 +5,12 @@
 #include "core/variable.h"
 #include "kernels/autodiff/ops.h"
 #include "kernels/containers/items.h"
-#include "kernels/containers/release.h"
 
 namespace thaw::impl {
 namespace {
 
 // Belongs to one run, and so to one thread.
 struct Tape final : Object {
-  ~Tape() override { ReleaseAll(values); }
   std::string Describe() const override { return "a tape"; }
 
   std::vector<Tensor> values;

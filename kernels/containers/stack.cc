@@ -2,14 +2,12 @@
 #include "core/op.h"
 #include "kernels/containers/items.h"
 #include "kernels/containers/ops.h"
-#include "kernels/containers/release.h"
 
 namespace thaw::impl {
 namespace {
 
 // Belongs to one run, and so to one thread.
 struct TensorStack final : Object {
-  ~TensorStack() override { ReleaseAll(items); }
   std::string Describe() const override { return Cat("a stack of ", dtype); }
 
   DType dtype = DType::kInvalid;

@@ -1,15 +1,9 @@
 #include "kernels/containers/tensor_array.h"
 
 #include "kernels/containers/items.h"
-#include "kernels/containers/release.h"
 #include "kernels/containers/variant_math.h"
 
 namespace thaw::impl {
-
-TensorArray::~TensorArray() {
-  for (Place& place : places_) Release(place.value);
-  for (auto& [name, handle] : gradients_) Release(handle);
-}
 
 Status TensorArray::GrowTo(int64_t size) {
   THAW_RETURN_IF_ERROR(CheckItemCount(size));

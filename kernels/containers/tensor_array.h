@@ -24,7 +24,6 @@ class TensorArray final : public Object {
   };
 
   TensorArray(Options options, int64_t size) : options_(std::move(options)), places_(size) {}
-  ~TensorArray() override;
 
   std::string Describe() const override { return Cat("a TensorArray of ", dtype()); }
   DType dtype() const { return options_.dtype; }

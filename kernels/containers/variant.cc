@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "kernels/containers/release.h"
-
 namespace thaw::impl {
 
-VariantValue::~VariantValue() { ReleaseAll(items); }
+VariantValue::~VariantValue() = default;
 
 Status VariantValue::Adopt(Tensor& item) {
   constexpr int kMostDepth = 100;

@@ -27,18 +27,34 @@ bool PassesOn(const Node& node) {
           (node.Is(kHandledByExecutor) && !node.Is("_Fetch") && !node.Is("_Hold")));
 }
 
-// Looks back through identities and control flow.
-const Node& SourceOf(Value value, const Graph& graph) {
-  for (int hops = 0; hops < graph.id_limit() && PassesOn(*value.node); ++hops) {
-    const auto& inputs = value.node->inputs;
-    value = inputs[value.node->Is(kForwards) && value.port < std::ssize(inputs) ? value.port : 0];
+// Looks back through identities and control flow, and passes each of those only once.
+class ValueSources {
+ public:
+  const Node& Of(Value value) {
+    std::vector<const Node**> passed;
+    const Node* source = value.node;
+    while (PassesOn(*source)) {
+      const auto [entry, is_new] = sources_.try_emplace({source, value.port}, source);
+      if (!is_new) {
+        source = entry->second;
+        break;
+      }
+      passed.push_back(&entry->second);
+      const auto& inputs = source->inputs;
+      value = inputs[source->Is(kForwards) && value.port < std::ssize(inputs) ? value.port : 0];
+      source = value.node;
+    }
+    for (const Node** each : passed) *each = source;
+    return *source;
   }
-  return *value.node;
-}
+
+ private:
+  std::map<std::pair<const Node*, int>, const Node*> sources_;
+};
 
 enum class Setter : uint8_t { kNone, kSaver, kInitializer };
 
-Setter AsSetter(const Node& node, size_t input, const Graph& graph) {
+Setter AsSetter(const Node& node, size_t input, ValueSources& sources) {
   const std::string& op = node.source_op;
   if (!node.defect.ok()) return Setter::kInitializer;  // An unknown op may do anything.
   if (input != 0 || !node.Is(op)) return Setter::kNone;
@@ -46,17 +62,18 @@ Setter AsSetter(const Node& node, size_t input, const Graph& graph) {
     return Setter::kInitializer;
   }
   if (!IsAssignNode(Outline(node))) return Setter::kNone;
-  const bool restores = SourceOf(node.inputs[1], graph).source_op.starts_with("Restore");
+  const bool restores = sources.Of(node.inputs[1]).source_op.starts_with("Restore");
   return restores ? Setter::kSaver : Setter::kInitializer;
 }
 
 std::map<std::string, Setter> FindSetters(const Graph& graph) {
   std::map<std::string, Setter> setters;
+  ValueSources sources;
   for (const Node* node : graph.nodes()) {
     for (size_t i = 0; i < node->inputs.size(); ++i) {
-      const Setter setter = AsSetter(*node, i, graph);
+      const Setter setter = AsSetter(*node, i, sources);
       if (setter == Setter::kNone) continue;
-      const Node& holder = SourceOf(node->inputs[i], graph);
+      const Node& holder = sources.Of(node->inputs[i]);
       if (!HoldsState(holder)) continue;
       Setter& best = setters[StateName(holder)];
       best = std::max(best, setter);
@@ -118,11 +135,12 @@ void ExamineState(Examination& examination) {
   const JudgedGraph& judged = examination.graph();
   const Graph& graph = judged.graph();
   std::set<const Node*> used;
+  ValueSources sources;
   for (const Node* node : graph.nodes()) {
     if (PassesOn(*node) && !node->Is(kForwards)) continue;
     if (node->source_op.ends_with("IsInitializedOp") || node->Is("IsVariableInitialized")) continue;
     for (const Value& input : node->inputs) {
-      const Node& holder = SourceOf(input, graph);
+      const Node& holder = sources.Of(input);
       // An Identity reads a reference variable, but only passes a handle on.
       if (HoldsState(holder) && !(PassesOn(*node) && input.dtype() == DType::kResource)) {
         used.insert(&holder);

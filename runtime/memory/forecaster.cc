@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "runtime/memory/stand_in.h"
-#include "runtime/restore_nodes.h"
 
 namespace thaw::impl {
 namespace {
@@ -22,33 +22,36 @@ std::vector<std::unique_ptr<Device>> DevicesToCompileFor(const MemoryHost& host)
 }
 
 // Any assignment tells the shape, but the initialiser is the one that needs no feed.
-const NodeDef* AssignmentTo(const GraphDef& graph, std::string_view variable) {
-  const NodeLookup nodes(graph.nodes);
-  const NodeDef* first = nullptr;
+// By each variable's name, and by its shared name.
+std::map<std::string_view, const NodeDef*> FindAssignments(const GraphDef& graph,
+                                                           const NodeLookup& nodes) {
+  std::map<std::string_view, const NodeDef*> initializers, others;
   for (const NodeDef& node : graph.nodes) {
     const NodeDef* target = IsAssignNode(node) ? nodes.Input(node, 0) : nullptr;
-    if (target == nullptr || node.inputs.size() < 2 ||
-        (target->name != variable && SharedNameOf(*target) != variable)) {
-      continue;
-    }
-    if (node.name == target->name + "/Assign") return &node;
-    if (first == nullptr) first = &node;
+    if (target == nullptr || !target->defect.ok() || node.inputs.size() < 2) continue;
+    auto& kind = node.name == target->name + "/Assign" ? initializers : others;
+    kind.emplace(target->name, &node);
+    kind.emplace(SharedNameOf(*target), &node);
   }
-  return first;
+  initializers.merge(others);
+  return initializers;
 }
 
 }  // namespace
 
 Forecaster::Forecaster(const SharedModel& model, const MemoryHost& host,
-                       std::vector<OptimizerSlot> slots)
-    : model_(model),
+                       const std::vector<OptimizerSlot>& slots)
+    : model_(model.latest()),
+      nodes_(model_->graph.nodes),
+      assignments_(FindAssignments(model_->graph, nodes_)),
       host_(host),
-      slots_(std::move(slots)),
       devices_(DevicesToCompileFor(host)),
       registry_(WithStandIns(host, *devices_.back())),
       compiler_(model, registry_, devices_, state_,
                 {host.options.strict_placement, host.options.optimize, host.options.weigh_copies}),
-      plain_compiler_(model, registry_, devices_, state_, {.optimize = false}) {}
+      plain_compiler_(model, registry_, devices_, state_, {.optimize = false}) {
+  for (const OptimizerSlot& slot : slots) weight_of_slot_[slot.node] = slot.weight;
+}
 
 Status Forecaster::Compile(const Request& request) {
   THAW_ASSIGN_OR_RETURN(compiled_, Catching([&] { return compiler_.Compile(request, {}); }));
@@ -76,8 +79,8 @@ StatusOr<MemoryForecast> Forecaster::Forecast(std::span<const DryFeed> feeds) {
 
 StatusOr<Shape> Forecaster::ShapeOf(const Variable& variable) {
   if (variable.declared_shape().is_complete()) return variable.declared_shape().dims();
-  const auto slot = std::ranges::find(slots_, variable.name(), &OptimizerSlot::node);
-  const std::string& name = slot != slots_.end() ? slot->weight : variable.name();
+  const auto slot = weight_of_slot_.find(variable.name());
+  const std::string& name = slot != weight_of_slot_.end() ? slot->second : variable.name();
   const auto [entry, is_new] = initial_shapes_.try_emplace(name);
   if (const std::optional<Shape>& known = entry->second) return *known;
   if (!is_new) return FailedPrecondition("nothing tells the shape of the variable '", name, "'");
@@ -87,17 +90,23 @@ StatusOr<Shape> Forecaster::ShapeOf(const Variable& variable) {
 }
 
 StatusOr<Shape> Forecaster::ShapeOfInitialValue(const std::string& variable) {
-  const std::shared_ptr<const Model> model = model_.latest();
-  const NodeDef* node = NodeLookup(model->graph.nodes).Find(variable);
+  const NodeDef* node = nodes_.Find(variable);
   if (node != nullptr && IsVariableNode(*node) && node->attrs.Has("shape")) {
     const PartialShape& declared = node->attrs.GetShape("shape");
     if (declared.is_complete() && node->op != "Variable") return declared.dims();
   }
   const std::string problem = Cat("the variable '", variable, "' declares no full shape");
-  const NodeDef* assignment = AssignmentTo(model->graph, variable);
-  if (assignment == nullptr) return FailedPrecondition(problem, ", and has no initializer");
+  const auto assignment = assignments_.find(variable);
+  if (assignment == assignments_.end())
+    return FailedPrecondition(problem, ", and has no initializer");
+  // An initialiser may read another such variable, which leads back here.
+  constexpr int kLongestChain = 16;
+  if (open_initializers_ == kLongestChain)
+    return FailedPrecondition(problem, ", like the ", kLongestChain, " that are made from it");
+  ++open_initializers_;
+  const absl::Cleanup close = [this] { --open_initializers_; };
   const StatusOr<Compiled> compiled =
-      plain_compiler_.Compile({.fetches = {assignment->inputs[1]}}, {});
+      plain_compiler_.Compile({.fetches = {assignment->second->inputs[1]}}, {});
   // The first arm is "not yet initialised", which does not ask for the variable's own shape.
   const StatusOr<DryRunResult> result =
       compiled.ok() ? Walk(compiled->plan, {}, true) : compiled.status();

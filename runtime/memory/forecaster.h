@@ -11,14 +11,16 @@
 
 #include "runtime/compiler.h"
 #include "runtime/memory/dry_run.h"
+#include "runtime/restore_nodes.h"
 #include "runtime/training/update.h"
 
 namespace thaw::impl {
 
 class Forecaster {
  public:
-  // Both must outlive it. Each of `slots` has the shape of its weight.
-  Forecaster(const SharedModel& model, const MemoryHost& host, std::vector<OptimizerSlot> slots);
+  // Both must outlive it, and the model must not grow. Each of `slots` has the shape of its weight.
+  Forecaster(const SharedModel& model, const MemoryHost& host,
+             const std::vector<OptimizerSlot>& slots);
 
   // Comes first.
   Status Compile(const Request& request);
@@ -31,9 +33,11 @@ class Forecaster {
   StatusOr<Shape> ShapeOf(const Variable& variable);
   StatusOr<Shape> ShapeOfInitialValue(const std::string& variable);
 
-  const SharedModel& model_;
+  const std::shared_ptr<const Model> model_;
+  const NodeLookup nodes_;
+  const std::map<std::string_view, const NodeDef*> assignments_;
   const MemoryHost& host_;
-  std::vector<OptimizerSlot> slots_;
+  std::map<std::string, std::string> weight_of_slot_;
   std::vector<std::unique_ptr<Device>> devices_;
   Registry registry_;
   SessionState state_;
@@ -41,6 +45,7 @@ class Forecaster {
   Compiler plain_compiler_;  // Folding an initialiser would run it.
   Compiled compiled_;
   std::map<std::string, std::optional<Shape>> initial_shapes_;  // None while it is being found.
+  int open_initializers_ = 0;
 };
 
 }  // namespace thaw::impl

@@ -1,16 +1,19 @@
 """Each stated limit refuses what is over it, says how to raise it, and lets the rest through."""
 
+import itertools
 import json
 import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import thaw
-from tests.support.control_flow import while_loop
+from tests.support.control_flow import cond, while_loop
 from tests.support.graphs import GraphBuilder, raises, run_op
 from tests.support.models import affine
 
@@ -161,7 +164,7 @@ def nested_calls(depth, calls_in_each):
         with g.function(f"f{level}", [np.float32]) as outer:
             (y,) = outer.inputs
             for _ in range(calls_in_each):
-                (y,) = outer.call(inner, y)
+                (y,) = outer.op("PartitionedCall", [y], f=inner)
             outer.returns(y)
         inner = outer
     g.op("Identity", g.call(inner, g.placeholder("x", np.float32), name="call")[0], name="y")
@@ -198,7 +201,7 @@ def test_the_limit_of_function_depth(monkeypatch):
 def nested_branches(depth):
     """y = -x, where x is less than `depth` different numbers, and otherwise x."""
     g = GraphBuilder()
-    x = y = g.placeholder("x", np.float32)
+    y = g.placeholder("x", np.float32)
     others = []
     for level in range(depth):
         other, y = g.op("Switch", y, g.op("Less", y, float(level)))
@@ -207,14 +210,122 @@ def nested_branches(depth):
     for other in reversed(others):
         y = g.op("Merge", [other, y])[0]
     g.op("Identity", y, name="y")
-    return g, x
+    return g
 
 
 def test_the_limit_of_branch_depth(monkeypatch):
     with raises("RESOURCE_EXHAUSTED", "1001 branches deep.*THAW_MAX_BRANCH_DEPTH"):
-        nested_branches(1001)[0].session().run("y:0", {"x": -1})
+        nested_branches(1001).session().run("y:0", {"x": -1})
     monkeypatch.setenv("THAW_MAX_BRANCH_DEPTH", "1001")
-    assert nested_branches(1001)[0].session().run("y:0", {"x": -1}) == 1
+    assert nested_branches(1001).session().run("y:0", {"x": -1}) == 1
+
+
+def nested_loops(depth):
+    """y = -x, in loops that each go round once."""
+    g = GraphBuilder()
+
+    def loop(level, outer, x):
+        def body(frame, first, x):
+            inner = g.op("Neg", x) if level == depth else loop(level + 1, frame, x)
+            return [g.op("LogicalNot", first), inner]
+
+        first = g.const(True, control=[x] if outer else [])
+        return while_loop(g, lambda _, first, x: first, body, [first, x], outer)[1]
+
+    g.op("Identity", loop(1, None, g.placeholder("x", np.float32)), name="y")
+    return g
+
+
+def chain(links, link):
+    g = GraphBuilder()
+    y = g.placeholder("x", np.float32, ())
+    for _ in range(links):
+        y = link(g, y)
+    g.op("Identity", y, name="y")
+    return g
+
+
+def negate_if_small(g, x):
+    return cond(g, g.op("Less", x, 2.0), lambda x: g.op("Neg", x), lambda x: x, x)
+
+
+def on_a_small_stack(body):
+    usual = threading.stack_size(512 << 10)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(body).result()
+    finally:
+        threading.stack_size(usual)
+
+
+# With y and its slope at x = -1.
+DEEP = {
+    "ops": (lambda: chain(10_001, lambda g, x: g.op("Neg", x)), 1, -1),
+    "identities": (lambda: chain(10_000, lambda g, x: g.op("Identity", x, control=[x])), -1, 1),
+    "conds": (lambda: chain(1001, negate_if_small), 1, -1),
+    "nested calls": (lambda: nested_calls(200, 1), 0, 1),
+    "nested branches": (lambda: nested_branches(300), 1, -1),
+    "nested loops": (lambda: nested_loops(100), 1, -1),
+}
+
+
+@pytest.mark.parametrize("kind", DEEP)
+def test_a_deep_graph_needs_no_deep_stack(kind, tmp_path):
+    build, value, slope = DEEP[kind]
+    graph = build().graph()
+
+    def use():
+        thaw.doctor(graph)
+        thaw.draw(graph, tmp_path / "graph.html")
+        thaw.memory(graph, fetches="y:0", shapes={"x": ()})
+        thaw.export(graph, tmp_path / "frozen.pb", "y:0")
+        fetches = ["y:0", *graph.gradients("y:0", "x:0")]
+        return thaw.Session(graph).run(fetches, {"x": -1})
+
+    assert on_a_small_stack(use) == [value, slope]
+
+
+def test_loops_nest_a_hundred_deep_at_most():
+    with raises("INVALID_ARGUMENT", "nested more than 100 deep"):
+        nested_loops(101).session().run("y:0", {"x": 1})
+
+
+def test_a_chain_of_variables_needs_no_deep_stack():
+    g = GraphBuilder()
+    handles = [
+        g.op("VarHandleOp", dtype="resource", shape=(), name=f"v{i:05}") for i in range(10_000)
+    ]
+    links = [g.op("AssignVariableOp", *pair) for pair in itertools.pairwise(handles)]
+    is_set = g.op("VarIsInitializedOp", handles[0], control=links)
+    assert on_a_small_stack(lambda: g.session().run(is_set))
+
+
+def test_a_chain_of_variables_without_shapes_is_not_followed_for_ever():
+    g = GraphBuilder()
+    value = g.const([1.0, 2.0])
+    for i in range(1000):
+        variable = g.op("VariableV2", dtype=np.float32, shape=None, name=f"v{i}")
+        g.op("Assign", variable, value, validate_shape=False, name=f"v{i}/Assign")
+        value = g.op("Neg", variable, name=f"minus_v{i}")
+    graph = g.graph()
+    assert thaw.memory(graph, fetches="minus_v10:0").peak_bytes > 0
+    with raises("FAILED_PRECONDITION", "declares no full shape"):
+        on_a_small_stack(lambda: thaw.memory(graph, fetches=value))
+
+
+def test_a_chain_of_arrays_needs_no_deep_stack():
+    """Each turn of the loop makes an array that holds the last one."""
+    g = GraphBuilder()
+
+    def wrap(frame, last):
+        one = g.op("Identity", frame(np.int32(1)), control=[last])
+        array, flow = g.op("TensorArrayV3", one, dtype="resource")
+        written = g.op("TensorArrayWriteV3", array, frame(np.int32(0)), last, flow)
+        return g.op("Identity", array, control=[written])
+
+    first, flow = g.op("TensorArrayV3", 1, dtype="resource")
+    size = g.op("TensorArraySizeV3", repeated(g, 50_000, first, wrap), flow)
+    assert on_a_small_stack(lambda: g.session().run(size)) == 1
 
 
 def test_a_graph_of_over_2_gib_loads(tmp_path):
