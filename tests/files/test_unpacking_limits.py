@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import thaw
+from tests.graph.formats.test_graph_def import DT_FLOAT, binary_const, field
 from tests.kernels import test_image_decode as images
 from tests.support.files import npy, npz, run_thaw
 from tests.support.graphs import GraphBuilder, raises, run_op
@@ -81,6 +82,13 @@ def test_padding_strings_for_an_npy_file(monkeypatch):
     Path("graph.pbtxt").write_text(g.text())
     printed = run_thaw("run", "graph.pbtxt", "--fetch", "y", "--out", "y.npy", status=1)
     assert "padded to the longest" in printed
+
+
+def test_a_file_of_empty_messages_counts_as_the_memory_that_they_take(monkeypatch):
+    monkeypatch.setenv("THAW_MAX_MEMORY", "128MiB")
+    library = field(2, field(2, b"") * 8_000_000)
+    Path("graph.pb").write_bytes(binary_const(b"c", DT_FLOAT, [], bytes(4)) + library)
+    assert "THAW_MAX_MEMORY" in run_thaw("inspect", "graph.pb", status=1)
 
 
 def nested_graph(depth, opening="a {", closing="}"):
