@@ -11,6 +11,20 @@
 namespace thaw::impl {
 namespace {
 
+// An empty tensor needs no memory, but kernels still multiply its other sizes and loop over them.
+[[gnu::noinline]] void CheckOtherSizes(DType dtype, const Shape& empty) {
+  int64_t bytes = SizeOf(dtype);
+  for (int64_t size : empty) {
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) {
+      throw StatusError(InvalidArgument("shape ", empty, " has sizes that are too large"));
+    }
+  }
+  if (!IsAllowedTensorSize(bytes)) {
+    throw StatusError(OverLimit(
+        Limit::kTensorSize, Cat(dtype, empty, " is empty, but counts as ", FormatBytes(bytes))));
+  }
+}
+
 // The number of elements of a shape that a tensor may have.
 int64_t CheckedSize(DType dtype, const Shape& shape) {
   constexpr int64_t kMostElements = int64_t{1} << 56;  // So that bytes cannot overflow either.
@@ -21,6 +35,8 @@ int64_t CheckedSize(DType dtype, const Shape& shape) {
   if (size > kMostElements) {
     throw StatusError(InvalidArgument("a tensor of ", dtype, shape, " has too many elements"));
   }
+  if (size == 0) [[unlikely]]
+    CheckOtherSizes(dtype, shape);
   return size;
 }
 

@@ -39,9 +39,10 @@ class SpectrogramKernel final : public Kernel {
   Status Prepare(PrepareContext& context) override {
     THAW_ASSIGN_OR_RETURN(framing_, Framing::Of(context.attrs()));
     squared_ = context.attrs().Bool("magnitude_squared");
+    hann_ = Tensor(DType::kDouble, {framing_.window});
     fourier_ = std::make_unique<Fourier>(framing_.fft_length(), false);
     for (int64_t i = 0; i < framing_.window; ++i) {  // A periodic Hann window.
-      hann_.push_back(0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / framing_.window));
+      hann_.data<double>()[i] = 0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / framing_.window);
     }
     return OkStatus();
   }
@@ -52,6 +53,7 @@ class SpectrogramKernel final : public Kernel {
     const int64_t channels = audio.dim(1);
     const int64_t frames = framing_.FramesIn(audio.dim(0));
     const int64_t bins = framing_.bins();
+    const auto* hann = hann_.data<double>();
     auto* output = context.Allocate(0, {channels, frames, bins}).data<float>();
     context.pool().ParallelFor(channels * frames, 60.0 * bins, [&](int64_t begin, int64_t end) {
       std::vector<Complex128> frame(framing_.fft_length());
@@ -59,7 +61,7 @@ class SpectrogramKernel final : public Kernel {
       for (int64_t row = begin; row < end; ++row) {
         const float* samples =
             audio.data<float>() + row % frames * framing_.stride * channels + row / frames;
-        for (int64_t i = 0; i < framing_.window; ++i) frame[i] = samples[i * channels] * hann_[i];
+        for (int64_t i = 0; i < framing_.window; ++i) frame[i] = samples[i * channels] * hann[i];
         fourier_->Transform(frame.data(), spectrum.data());
         for (int64_t bin = 0; bin < bins; ++bin) {
           const Complex128 z = spectrum[bin];
@@ -75,7 +77,7 @@ class SpectrogramKernel final : public Kernel {
   Framing framing_;
   bool squared_ = false;
   std::unique_ptr<Fourier> fourier_;
-  std::vector<double> hann_;
+  Tensor hann_;
 };
 
 Status SpectrogramShape(ShapeContext& context) {

@@ -1,10 +1,20 @@
 #include "kernels/ctc/beam_search.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "core/limits.h"
+#include "core/memory_guard.h"
 
 namespace thaw::impl {
 
 BeamSearch::BeamSearch(int64_t width) : width_(width), prefixes_(1), beam_(1, 0) {
+  // Without a bound, the beam would grow by a factor of the classes with each frame.
+  int64_t bytes = 0;
+  if (__builtin_mul_overflow(width, sizeof(Prefix), &bytes) || !IsAllowedTensorSize(bytes)) {
+    throw StatusError(OverLimit(Limit::kTensorSize, Cat("a beam_width of ", width, " needs ",
+                                                        sizeof(Prefix), " times as many bytes")));
+  }
   prefixes_[0].now = {.total = 0, .blank = 0};
 }
 
@@ -56,6 +66,9 @@ void BeamSearch::Extend(int32_t parent, std::span<const double> log_probabilitie
       continue;
     }
     if (child < 0) {
+      if (!std::in_range<int32_t>(prefixes_.size())) {
+        throw StatusError(ResourceExhausted("the beam search has met too many prefixes"));
+      }
       child = static_cast<int32_t>(prefixes_.size());
       const int32_t sibling = std::exchange(prefixes_[parent].first_child, child);
       prefixes_.push_back({.label = label, .parent = parent, .next_sibling = sibling});

@@ -74,6 +74,8 @@ Status EinsumGradient(GradientContext& context) {
 }
 
 Status EinsumBackpropGradient(GradientContext& context) {
+  THAW_RETURN_IF_ERROR(
+      EinsumEquation::Parse(context.attrs().String("equation"), context.num_inputs() - 1).status());
   std::vector<Term> operands = {context.gradient()};
   if (context.num_inputs() == 3) {
     const int64_t other = context.attrs().Int("operand") == 0 ? 1 : 0;

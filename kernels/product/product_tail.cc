@@ -68,8 +68,8 @@ Status NormalizeChannels(const KernelContext& context, double epsilon, Tensor& p
 // Whether broadcasting `addend` to the product would give one value for each channel.
 bool IsPerChannel(const Tensor& addend, const Shape& shape, bool channels_first) {
   const int axis = addend.rank() - (channels_first ? shape.rank() - 1 : 1);
-  return addend.size() == shape.back() && addend.rank() <= shape.rank() && axis >= 0 &&
-         addend.dim(axis) == shape.back();
+  return addend.size() == shape.back() && addend.size() > 0 && addend.rank() <= shape.rank() &&
+         axis >= 0 && addend.dim(axis) == shape.back();
 }
 
 }  // namespace
