@@ -30,3 +30,5 @@ thaw_fuzz_target(image LIBRARIES thaw_fuzz_parser thaw_image_ops)
 thaw_fuzz_target(model LIBRARIES thaw_fuzz_parser thaw_formats thaw_proto)
 thaw_fuzz_target(pasted_text LIBRARIES thaw_fuzz_parser thaw_conversion thaw_diagnosis)
 thaw_fuzz_target(wav LIBRARIES thaw_fuzz_parser thaw_graph thaw_audio_ops)
+
+thaw_fuzz_target(ops LIBRARIES thaw_op_fuzzing)

@@ -1,0 +1,1 @@
+thaw_component(op_fuzzing thaw_wiring)
