@@ -1,6 +1,6 @@
 set(families
     activation array audio autodiff checkpoint containers control ctc cudnn_rnn image linalg math nn
-    optimizers parsing product quantized ragged random rnn segment sparse state strings tables)
+    optimizers parsing product quantized ragged random ranks rnn segment sparse state strings tables)
 
 if(THAW_SANITIZER STREQUAL "address")
   add_compile_options(-fno-sanitize-coverage=trace-cmp)  # It would be most of each inner loop.

@@ -20,6 +20,7 @@
 #include "kernels/quantized/ops.h"
 #include "kernels/ragged/ops.h"
 #include "kernels/random/ops.h"
+#include "kernels/ranks/ops.h"
 #include "kernels/rnn/ops.h"
 #include "kernels/segment/ops.h"
 #include "kernels/sparse/ops.h"
@@ -49,6 +50,7 @@ void RegisterBuiltinOps(Registry& registry) {
   RegisterQuantizedOps(registry);
   RegisterRaggedOps(registry);
   RegisterRandomOps(registry);
+  RegisterRankOps(registry);
   RegisterRnnOps(registry);
   RegisterSegmentOps(registry);
   RegisterSparseOps(registry);

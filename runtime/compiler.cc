@@ -105,6 +105,7 @@ StatusOr<Compiled> Compiler::CompileWith(const CallReview& review, const Request
     THAW_RETURN_IF_ERROR(Place(graph, device_names_, {.strict = true}).status());
   THAW_RETURN_IF_ERROR(StructureControlFlow(graph));
   THAW_RETURN_IF_ERROR(ExpandGradients(graph, source->model->graph).status());
+  if (options_.amend_graph) THAW_RETURN_IF_ERROR(options_.amend_graph(graph, request));
   std::vector<FrozenVariable> frozen;
   if (options_.optimize) {
     THAW_ASSIGN_OR_RETURN(frozen, Optimize(graph, {registry_, *devices_.back(), state_}, changing,

@@ -1,6 +1,7 @@
 #ifndef THAW_RUNTIME_COMPILER_H_
 #define THAW_RUNTIME_COMPILER_H_
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -35,8 +36,9 @@ class Compiler {
     bool strict_placement = false;
     bool optimize = true;
     bool weigh_copies = true;
-    std::set<std::string> left_out;  // See CheckRunnable.
-    bool keep_constants = false;     // See Lower.
+    std::set<std::string> left_out;                             // See CheckRunnable.
+    bool keep_constants = false;                                // See Lower.
+    std::function<Status(Graph&, const Request&)> amend_graph;  // See SessionOptions.
   };
 
   // `devices` are in order of preference, and the last is the host. All must outlive the plans.

@@ -205,7 +205,8 @@ class Session::Impl {
     compiler_ = std::make_shared<const Compiler>(
         *model, *registries_.back(), devices_, state,
         Compiler::Options{options_.strict_placement, options_.optimize, options_.weigh_copies,
-                          options_.left_out, options_.check_numerics || options_.compare_devices});
+                          options_.left_out, options_.check_numerics || options_.compare_devices,
+                          options_.amend_graph});
   }
 
   StatusOr<std::shared_ptr<const Compiler>> LatestCompiler() {

@@ -19,9 +19,12 @@
 
 namespace thaw::impl {
 
+class Graph;
+
 struct SessionOptions {
-  int threads = 0;            // Zero means one for each core.
-  std::string gpus = "auto";  // For whoever opens the devices; see docs/gpu.md.
+  int threads = 0;              // Zero means one for each core.
+  std::string gpus = "auto";    // For whoever opens the devices; see docs/gpu.md.
+  std::optional<int> only_gpu;  // Likewise: which one of them is this process's own.
   // Keeps work on the host where copying it to a GPU and back would cost more than it saves.
   bool weigh_copies = true;
   bool strict_placement = false;
@@ -34,6 +37,8 @@ struct SessionOptions {
   std::set<std::string> left_out;  // Ops that thaw has but the registry lacks, for errors.
   // Asked before each compilation, by one thread at a time. Null where no op has been added.
   std::function<StatusOr<std::shared_ptr<const Registry>>()> newer_registry;
+  // May change a request's graph once its gradients are expanded, before it is optimised.
+  std::function<Status(Graph&, const Request&)> amend_graph;
   // For whoever opens the session; see runtime/monitoring. At most one may be set.
   bool check_numerics = false;
   bool compare_devices = false;

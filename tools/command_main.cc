@@ -90,7 +90,7 @@ int RunSubcommand(Subcommand& subcommand, const CLI::App& parser) {
     status = DataLoss("cannot write to standard output");
   }
   if (status.ok()) return 0;
-  PrintNote(Cat("error: ", MessageOf(status)));
+  if (!status.message().empty()) PrintNote(Cat("error: ", MessageOf(status)));
   return kExitRefused;
 }
 

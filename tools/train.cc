@@ -85,20 +85,15 @@ class TrainCommand : public Subcommand {
   }
 
   Status Run() override {
-    THAW_ASSIGN_OR_RETURN(const auto model, model_.Load());
-    TrainingData data;
-    THAW_ASSIGN_OR_RETURN(data.training, OpenData(data_));
-    THAW_ASSIGN_OR_RETURN(data.validation, OpenData(validation_data_));
-    if (options_.checkpoint_dir.empty()) PrintNote("no --checkpoint-dir, so nothing will be saved");
-
-    CatchStopSignals();
-    options_.save_replay = watch_.save_replay;
-    options_.command = SpellCommand(name(), model_, session_);
-    StatusOr<TrainingResult> outcome =
-        TrainModel(*model, options_, std::move(data), watch_.Apply(session_.Options()),
-                   StandardErrorConsole());
-    if (const auto report = NumericsReportIn(outcome.status()); report && watch_.json)
-      std::puts(report->c_str());
+    THAW_ASSIGN_OR_RETURN(ranks_, RankGroup::Join());
+    StatusOr<TrainingResult> outcome = Catching([&] { return Train(); });
+    const std::optional<std::string> report = NumericsReportIn(outcome.status());
+    if (report && watch_.json) std::puts(report->c_str());
+    if (ranks_ != nullptr) {
+      const Status agreed = ranks_->Finish(outcome.status());
+      if (!leads() && ranks_->all_know_the_end()) return WithoutMessage(agreed);
+      THAW_RETURN_IF_ERROR(agreed);
+    }
     if (stop_signal != 0 && absl::IsCancelled(outcome.status())) {
       PrintNote("stopped before the first step");
       std::raise(stop_signal);
@@ -112,17 +107,43 @@ class TrainCommand : public Subcommand {
     if (result.was_stopped) {
       PrintNote(Cat("stopped after step ", result.steps,
                     result.checkpoint.empty() ? "" : "; the same command resumes"));
+      std::fflush(stdout);
+      ranks_.reset();
       std::raise(stop_signal);  // So that a script that runs this command stops too.
     }
     return OkStatus();
   }
 
  private:
+  bool leads() const { return ranks_ == nullptr || ranks_->place().rank == 0; }
+
+  // Rank 0 speaks for all.
+  static Status WithoutMessage(const Status& status) { return {status.code(), ""}; }
+
+  StatusOr<TrainingResult> Train() {
+    THAW_ASSIGN_OR_RETURN(const auto model, model_.Load());
+    TrainingData data;
+    THAW_ASSIGN_OR_RETURN(data.training, OpenData(data_));
+    THAW_ASSIGN_OR_RETURN(data.validation, OpenData(validation_data_));
+    TrainingConsole console = StandardErrorConsole();
+    if (!leads()) console = {[](std::string_view) {}, nullptr, console.wants_to_stop};
+    if (options_.checkpoint_dir.empty())
+      console.note("no --checkpoint-dir, so nothing will be saved");
+
+    CatchStopSignals();
+    options_.save_replay = watch_.save_replay;
+    options_.command = SpellCommand(name(), model_, session_);
+    return TrainModel(*model, options_, std::move(data), watch_.Apply(session_.Options()), console,
+                      ranks_.get());
+  }
+
   StatusOr<std::unique_ptr<BatchSource>> OpenData(const std::string& path) const {
     if (path.empty()) return nullptr;
     return OpenBatches(path, options_.batch_size);
   }
 
+  // It outlives the printing of an error, as the launcher ends all ranks once one has left.
+  std::unique_ptr<RankGroup> ranks_;
   ModelFlags model_;
   SessionFlags session_;
   WatchFlags watch_;

@@ -59,7 +59,8 @@ Status CheckThreadCount(int threads) {
 
 StatusOr<Machine> OpenMachine(SessionOptions& options) {
   THAW_RETURN_IF_ERROR(ApplyLimitSettings());
-  THAW_ASSIGN_OR_RETURN(const gpu::GpuChoice choice, gpu::ResolveGpuChoice(options.gpus));
+  THAW_ASSIGN_OR_RETURN(gpu::GpuChoice choice, gpu::ResolveGpuChoice(options.gpus));
+  choice.only = options.only_gpu;
   const GpuKind kind =
       choice.kind == gpu::GpuChoice::Kind::kSimulated ? GpuKind::kSimulated : GpuKind::kCuda;
   THAW_ASSIGN_OR_RETURN(const auto whole, CurrentRegistry(kind));

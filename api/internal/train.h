@@ -6,10 +6,10 @@
 
 namespace thaw::impl {
 
-// Never throws.
-StatusOr<TrainingResult> TrainModel(const Model& model, const TrainingOptions& options,
-                                    TrainingData data, const SessionOptions& session_options,
-                                    const TrainingConsole& console);
+// `ranks` is null for a process that trains alone. Never throws.
+StatusOr<TrainingResult> TrainModel(const Model& model, TrainingOptions options, TrainingData data,
+                                    const SessionOptions& session_options,
+                                    const TrainingConsole& console, RankGroup* ranks = nullptr);
 
 }  // namespace thaw::impl
 

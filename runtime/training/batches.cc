@@ -17,23 +17,30 @@ class CutBatches final : public BatchSource {
 
   int64_t count() const override { return (rows_ - 1) / batch_size_ + 1; }
   bool ends_short() const override { return count() > 1 && rows_ % batch_size_ != 0; }
+  bool is_global() const override { return true; }
 
   StatusOr<Batch> Get(int64_t index) override {
     const int64_t first = index * batch_size_;
-    Batch batch{arrays_, std::min(batch_size_, rows_ - first)};
-    for (auto& [name, array] : batch.arrays) {
-      if (array.rank() == 0) continue;
-      Shape shape = array.shape();
-      shape[0] = batch.weight;
-      array = array.View(first * (array.size() / rows_), std::move(shape));
-    }
-    return batch;
+    const int64_t rows = std::min(batch_size_, rows_ - first);
+    return Batch{TakeRows(arrays_, first, rows), rows};
   }
 
  private:
   NamedTensors arrays_;
   int64_t rows_;
   int64_t batch_size_;
+};
+
+class WholeBatch final : public BatchSource {
+ public:
+  explicit WholeBatch(NamedTensors arrays) : arrays_(std::move(arrays)) {}
+
+  int64_t count() const override { return 1; }
+  StatusOr<Batch> Get(int64_t /*index*/) override { return Batch{arrays_}; }
+  bool is_global() const override { return true; }
+
+ private:
+  NamedTensors arrays_;
 };
 
 class ListedBatches final : public BatchSource {
@@ -69,6 +76,7 @@ class FileBatches final : public BatchSource {
 
   int64_t count() const override { return std::ssize(files_); }
   std::string Describe(int64_t index) const override { return files_[index]; }
+  void ExpectStride(int64_t stride) override { stride_ = stride; }
 
   // By the files' sizes, as reading them all could take minutes.
   int64_t largest() const override {
@@ -82,7 +90,7 @@ class FileBatches final : public BatchSource {
 
   StatusOr<Batch> Get(int64_t index) override {
     THAW_ASSIGN_OR_RETURN(NamedTensors arrays, Read(index));
-    if (const int64_t next = (index + 1) % count(); !kept_[next] && next != ahead_index_) {
+    if (const int64_t next = (index + stride_) % count(); !kept_[next] && next != ahead_index_) {
       ahead_ = std::async(std::launch::async, ReadNpz, std::string_view(files_[next]));
       ahead_index_ = next;
     }
@@ -108,6 +116,7 @@ class FileBatches final : public BatchSource {
   std::vector<std::string> files_;
   std::vector<std::optional<NamedTensors>> kept_;
   size_t read_bytes_ = 0;
+  int64_t stride_ = 1;
   int64_t ahead_index_ = -1;
   std::future<StatusOr<NamedTensors>> ahead_;  // Last, as it reads `files_` until it is destroyed.
 };
@@ -151,20 +160,38 @@ std::unique_ptr<BatchSource> BatchesByStepKeys(const NamedTensors& arrays) {
 
 }  // namespace
 
+StatusOr<std::optional<int64_t>> CountRows(const NamedTensors& arrays) {
+  const auto first =
+      std::ranges::find_if(arrays, [](const auto& array) { return array.second.rank() > 0; });
+  if (first == arrays.end()) return std::nullopt;
+  const int64_t rows = first->second.dim(0);
+  for (const auto& [name, array] : arrays) {
+    THAW_REQUIRE(array.rank() == 0 || array.dim(0) == rows, "'", first->first, "' has ",
+                 Count(rows, "row"), ", but '", name, "' has ", array.dim(0));
+  }
+  THAW_REQUIRE(rows > 0, "the data has no rows");
+  return rows;
+}
+
+NamedTensors TakeRows(NamedTensors arrays, int64_t first, int64_t count) {
+  for (auto& [name, array] : arrays) {
+    if (array.rank() == 0) continue;
+    Shape shape = array.shape();
+    shape[0] = count;
+    array = array.View(first * (array.size() / array.dim(0)), std::move(shape));
+  }
+  return arrays;
+}
+
 StatusOr<std::unique_ptr<BatchSource>> CutIntoBatches(NamedTensors arrays,
                                                       std::optional<int64_t> batch_size) {
   if (auto by_steps = BatchesByStepKeys(arrays)) return by_steps;
-  const auto first =
-      std::ranges::find_if(arrays, [](const auto& array) { return array.second.rank() > 0; });
-  if (!batch_size || first == arrays.end()) return ListBatches({std::move(arrays)});
-  const int64_t rows = first->second.dim(0);
-  for (const auto& [name, array] : arrays) {
-    THAW_REQUIRE(array.rank() == 0 || array.dim(0) == rows, "cannot cut the data into batches: '",
-                 first->first, "' has ", Count(rows, "row"), ", but '", name, "' has ",
-                 array.dim(0));
-  }
-  THAW_REQUIRE(rows > 0, "the data has no rows");
-  return std::make_unique<CutBatches>(std::move(arrays), rows, *batch_size);
+  if (!batch_size) return std::make_unique<WholeBatch>(std::move(arrays));
+  const StatusOr<std::optional<int64_t>> counted = CountRows(arrays);
+  THAW_RETURN_IF_ERROR(WithContext(counted.status(), "cannot cut the data into batches"));
+  const std::optional<int64_t>& rows = *counted;
+  if (!rows) return std::make_unique<WholeBatch>(std::move(arrays));
+  return std::make_unique<CutBatches>(std::move(arrays), *rows, *batch_size);
 }
 
 StatusOr<std::unique_ptr<BatchSource>> ListBatches(std::vector<NamedTensors> batches) {

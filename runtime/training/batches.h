@@ -27,7 +27,16 @@ class BatchSource {
   virtual int64_t largest() const { return 0; }  // The index of the batch with the most bytes.
   // True where the last batch has fewer rows than the others.
   virtual bool ends_short() const { return false; }
+  // True where each batch is for all ranks together, and false where each takes one.
+  virtual bool is_global() const { return false; }
+  // Says how far apart the batches that are asked for will be.
+  virtual void ExpectStride(int64_t /*stride*/) {}
 };
+
+// The length of the first axis, on which all but the scalars must agree. None for only scalars.
+StatusOr<std::optional<int64_t>> CountRows(const NamedTensors& arrays);
+// Views of some of those rows, with the scalars.
+NamedTensors TakeRows(NamedTensors arrays, int64_t first, int64_t count);
 
 // Cuts `arrays` along their first axis; each scalar goes to every batch. With no `batch_size`
 // they are one batch. Keys such as "step0/x" and "step1/x" name their batches, which are not cut.

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string_view>
 
+#include "core/ranks/rank_group.h"
 #include "runtime/session.h"
 
 namespace thaw::impl {
@@ -22,9 +23,11 @@ struct TrainingConsole {
 // The ops, and the rules that hold for every session and every feed.
 struct TrainingHost {
   std::shared_ptr<const Registry> registry;
-  std::function<StatusOr<std::unique_ptr<Session>>(std::shared_ptr<const SharedModel>)>
-      open_session;
+  SessionOptions session_options;
+  StatusOr<std::unique_ptr<Session>> (*open_session)(std::shared_ptr<const SharedModel>,
+                                                     SessionOptions) = nullptr;
   StatusOr<Tensor> (*convert_feed)(Tensor value, DType dtype, std::string_view name) = nullptr;
+  RankGroup* ranks = nullptr;  // Null for a process that trains alone.
 };
 
 }  // namespace thaw::impl

@@ -5,12 +5,14 @@
 
 #include "core/io/checkpoint_writer.h"
 #include "runtime/monitoring/numerics.h"
-#include "runtime/restore_nodes.h"
 #include "runtime/stop_check.h"
 #include "runtime/training/checkpoint_folder.h"
+#include "runtime/training/dealer.h"
 #include "runtime/training/event_log.h"
+#include "runtime/training/notes.h"
 #include "runtime/training/numerics_watch.h"
 #include "runtime/training/progress.h"
+#include "runtime/training/team.h"
 #include "runtime/training/trainer.h"
 
 namespace thaw::impl {
@@ -19,24 +21,14 @@ namespace {
 constexpr int64_t kDefaultKeep = 3;
 constexpr std::chrono::minutes kDefaultTimeBetweenSaves(10);
 
-// "3 weights: a, b, c"
-std::string ListWeights(const std::vector<std::string>& names) {
-  constexpr size_t kMostNames = 6;
-  return Cat(Count(std::ssize(names), "weight"), ": ",
-             Join(std::span(names).first(std::min(names.size(), kMostNames)), ", "),
-             names.size() > kMostNames ? ", ..." : "");
-}
-
-bool FixesBatchSize(const Model& model, const NamedTensors& batch) {
-  const NodeLookup nodes(model.graph.nodes);
-  return std::ranges::any_of(batch, [&](const auto& array) {
-    const NodeDef* node = nodes.Find(TensorNamed(model, array.first));
-    if (node == nullptr || !node->op.starts_with("Placeholder") || !node->attrs.Has("shape")) {
-      return false;
-    }
-    const PartialShape& shape = node->attrs.GetShape("shape");
-    return shape.dim(0) != kUnknown;
-  });
+// What every rank must agree on, besides the model.
+std::string SpellPlan(const TrainingOptions& options, const Dealer& training,
+                      const std::optional<Dealer>& validation) {
+  const int64_t pass = training.steps_in_pass();
+  std::string plan = Cat(UpdateFlags(options), " --steps ", options.steps.value_or(pass));
+  if (options.batch_size) plan += Cat(" --batch-size ", *options.batch_size);
+  if (validation) plan += Cat(" --validate-every ", options.validate_every.value_or(pass));
+  return Cat(plan, ", and data for ", Count(pass, "step"));
 }
 
 // Ends the runs inside `body` once `wants_to_stop` says so.
@@ -47,34 +39,17 @@ auto StoppingIf(const Condition& wants_to_stop, const Body& body) {
   return body();
 }
 
-// The batches of one pass, with the first at hand.
-struct DataPass {
-  static StatusOr<DataPass> Over(std::unique_ptr<BatchSource> batches, const Model& model,
-                                 const TrainingConsole& console) {
-    THAW_ASSIGN_OR_RETURN(Batch first, batches->Get(0));
-    int64_t count = batches->count();
-    if (batches->ends_short() && FixesBatchSize(model, first.arrays)) {
-      console.note("the graph takes only whole batches, so the last rows are left out");
-      --count;
-    }
-    return DataPass{std::move(batches), count, std::move(first.arrays)};
-  }
-
-  std::unique_ptr<BatchSource> batches;
-  int64_t count = 0;
-  NamedTensors sample;
-};
-
 class TrainingLoop {
  public:
-  TrainingLoop(const TrainingOptions& options, const TrainingConsole& console, DataPass training,
-               DataPass validation, Trainer trainer)
+  TrainingLoop(const TrainingOptions& options, const TrainingConsole& console, Team team,
+               Dealer training, std::optional<Dealer> validation, Trainer trainer)
       : options_(options),
         console_(console),
+        team_(team),
         training_(std::move(training)),
         validation_(std::move(validation)),
         trainer_(std::move(trainer)),
-        last_step_(options.steps.value_or(training_.count)) {}
+        last_step_(options.steps.value_or(training_.steps_in_pass())) {}
 
   StatusOr<TrainingResult> Run() && {
     THAW_RETURN_IF_ERROR(TakeSteps());
@@ -86,11 +61,15 @@ class TrainingLoop {
  private:
   Status TakeSteps() {
     THAW_RETURN_IF_ERROR(numerics_.CheckOptions());
-    NoteWeights();
-    THAW_RETURN_IF_ERROR(StoppingIf(console_.wants_to_stop, [&] { return StartOrResume(); }));
+    NoteWeights(trainer_.graph(), console_);
+    if (team_.leads()) {
+      THAW_RETURN_IF_ERROR(StoppingIf(console_.wants_to_stop, [&] { return StartOrResume(); }));
+    }
+    THAW_RETURN_IF_ERROR(trainer_.ShareStart());
     // A slip in the validation data must not wait for the end of a pass.
-    if (validation_.batches != nullptr) {
-      const Status fits = trainer_.Bind(validation_.sample, Trainer::Purpose::kEvaluate).status();
+    if (validation_) {
+      const Status fits =
+          trainer_.Bind(validation_->sample(), Trainer::Purpose::kEvaluate).status();
       THAW_RETURN_IF_ERROR(WithContext(fits, "the validation data"));
     }
     if (folder_) {
@@ -103,16 +82,10 @@ class TrainingLoop {
 
   int64_t step() const { return trainer_.steps_done(); }
 
+  // Several ranks stop only between steps, once all have heard of it.
   bool WantsToStop() {
-    return result_.was_stopped = result_.was_stopped || console_.wants_to_stop();
-  }
-
-  void NoteWeights() const {
-    const StepGraph& graph = trainer_.graph();
-    if (!graph.trained.empty()) console_.note(Cat("training ", ListWeights(graph.trained)));
-    if (!graph.without_gradient.empty()) {
-      console_.note(Cat("no gradient reaches ", ListWeights(graph.without_gradient)));
-    }
+    return result_.was_stopped =
+               result_.was_stopped || (team_.is_alone() && console_.wants_to_stop());
   }
 
   Status StartOrResume() {
@@ -145,17 +118,23 @@ class TrainingLoop {
     return RecordLatestCheckpoint(checkpoint.path());  // A kill may have come before this.
   }
 
-  StatusOr<Trainer::Feeds> NextFeeds() {
-    const int64_t index = step() % training_.count;
-    THAW_ASSIGN_OR_RETURN(const Batch batch, training_.batches->Get(index));
+  struct ReadyStep {
+    Trainer::Feeds feeds;
+    Team::StepTerms terms;
+  };
+
+  StatusOr<ReadyStep> PrepareStep() {
+    THAW_ASSIGN_OR_RETURN(const Batch batch, training_.ForStep(step()));
     StatusOr<Trainer::Feeds> feeds = trainer_.Bind(batch.arrays, Trainer::Purpose::kStep);
     THAW_RETURN_IF_ERROR(InStep(feeds.status(), step()));
-    return feeds;
+    THAW_ASSIGN_OR_RETURN(const Team::StepTerms terms,
+                          team_.BeginStep(batch, console_.wants_to_stop()));
+    return ReadyStep{*std::move(feeds), terms};
   }
 
   Status InStep(const Status& status, int64_t steps_before) const {
     if (status.ok()) return status;
-    const std::string batch = training_.batches->Describe(steps_before % training_.count);
+    const std::string batch = training_.Describe(steps_before);
     return WithContext(status, Cat("step ", steps_before + 1, " (", batch, ")"));
   }
 
@@ -180,57 +159,83 @@ class TrainingLoop {
   }
 
   Status TakeStep(TrainingProgress& progress) {
-    StatusOr<Trainer::Feeds> feeds = NextFeeds();
-    if (!feeds.ok()) return SaveAndFail(feeds.status());
+    StatusOr<ReadyStep> ready = PrepareStep();
+    if (!ready.ok()) return SaveAndFail(ready.status());
+    result_.was_stopped = ready->terms.stops;
+    if (result_.was_stopped) return OkStatus();
     const int64_t steps_before = step();
     // A step that has begun to write is finished, as half of one cannot be saved.
     const StatusOr<std::optional<double>> stepped =
         StoppingIf([&] { return WantsToStop() && trainer_.StepHasWrittenNothing(); },
-                   [&] { return trainer_.Step(*std::move(feeds)); });
-    const Status status = InStep(stepped.status(), steps_before);
-    if (!status.ok() && numerics_.Failure()) return SaveAndFail(status);
-    if (IsCutShort(status) && trainer_.StepHasWrittenNothing()) {
-      return result_.was_stopped ? OkStatus() : SaveAndFail(status);
-    }
-    THAW_RETURN_IF_ERROR(NamingLastCheckpoint(status));
+                   [&] { return trainer_.Step(std::move(ready->feeds), ready->terms.share); });
+    if (!stepped.ok()) return AfterFailedStep(InStep(stepped.status(), steps_before));
     numerics_.NoteMasked();
-    if (const std::optional<double>& loss = *stepped) {
-      THAW_RETURN_IF_ERROR(NamingLastCheckpoint(InStep(RecordLoss(*loss), steps_before)));
+    if (std::exchange(is_first_step_, false) && !team_.is_alone()) {
+      NoteExchange(trainer_, team_.place().size, console_);
     }
-    progress.FinishStep(step(), *stepped);
+    const StatusOr<Team::StepOutcome> outcome =
+        team_.EndStep(*stepped, ready->terms.share, trainer_.exchange().has_sent_nan_or_infinity());
+    THAW_RETURN_IF_ERROR(NamingLastCheckpoint(outcome.status()));
+    THAW_RETURN_IF_ERROR(NamingLastCheckpoint(Record(*outcome)));
+    progress.FinishStep(step(), outcome->loss);
 
-    const bool validates = step() % options_.validate_every.value_or(training_.count) == 0;
-    if (validation_.batches != nullptr && (validates || step() == last_step_)) {
-      if (const Status failure = Validate(progress); !failure.ok()) return SaveAndFail(failure);
+    const bool validates =
+        step() % options_.validate_every.value_or(training_.steps_in_pass()) == 0;
+    if (validation_ && (validates || step() == last_step_)) {
+      if (const Status failure = Validate(*validation_, progress); !failure.ok()) {
+        return SaveAndFail(failure);
+      }
     }
     return IsTimeToSave() ? Save() : OkStatus();
   }
 
-  Status RecordLoss(double loss) {
-    result_.losses.push_back(loss);
-    if (log_) THAW_RETURN_IF_ERROR(log_->Add(step(), "loss", loss));
-    THAW_REQUIRE(std::isfinite(loss), "the loss is ", std::isnan(loss) ? "NaN" : "infinite",
-                 ", so training stops without saving; --check-numerics finds the cause");
-    return OkStatus();
+  Status AfterFailedStep(const Status& own) {
+    if (numerics_.Failure()) return SaveAndFail(own);
+    const Status others = team_.failure();
+    const Status& status = others.ok() ? own : others;
+    if ((IsCutShort(status) || !others.ok()) && trainer_.StepHasWrittenNothing()) {
+      return result_.was_stopped ? OkStatus() : SaveAndFail(status);
+    }
+    return NamingLastCheckpoint(status);
   }
 
-  Status Validate(TrainingProgress& progress) {
-    double sum = 0;
-    int64_t weights = 0;
-    for (int64_t i = 0; i < validation_.count; ++i) {
+  // A NaN has spread to every rank by now, so the one that it came from reports it.
+  Status Record(const Team::StepOutcome& outcome) {
+    const bool reports = outcome.flawed_rank.value_or(0) == team_.place().rank;
+    Status flaw;
+    if (const std::optional<double>& loss = outcome.loss) {
+      result_.losses.push_back(*loss);
+      if (log_) THAW_RETURN_IF_ERROR(log_->Add(step(), "loss", *loss));
+      if (!std::isfinite(*loss)) {
+        flaw =
+            InvalidArgument("the loss is ", std::isnan(*loss) ? "NaN" : "infinite",
+                            ", so training stops without saving; --check-numerics finds the cause");
+      }
+    }
+    // A graph that scales its loss expects infinite gradients, and skips their update.
+    if (flaw.ok() && outcome.flawed_rank && reports) flaw = trainer_.CheckFinite();
+    if (!flaw.ok() && reports) return InStep(flaw, step() - 1);
+    return outcome.flawed_rank ? team_.HearReport() : flaw;
+  }
+
+  Status Validate(Dealer& validation, TrainingProgress& progress) {
+    std::vector<double> totals = {0, 0};  // Of the weighted losses, and of the weights.
+    for (int64_t i = 0; i < validation.steps_in_pass(); ++i) {
       if (WantsToStop()) return OkStatus();
-      THAW_ASSIGN_OR_RETURN(const Batch batch, validation_.batches->Get(i));
+      THAW_ASSIGN_OR_RETURN(const Batch batch, validation.ForStepOfPass(i));
+      if (batch.weight == 0) continue;
       const auto feeds = trainer_.Bind(batch.arrays, Trainer::Purpose::kEvaluate);
       const StatusOr<double> loss =
           StoppingIf([&] { return WantsToStop(); },
                      [&] { return feeds.ok() ? trainer_.Evaluate(*feeds) : feeds.status(); });
       if (result_.was_stopped) return OkStatus();
       THAW_RETURN_IF_ERROR(
-          WithContext(loss.status(), Cat("validation (", validation_.batches->Describe(i), ")")));
-      sum += *loss * static_cast<double>(batch.weight);
-      weights += batch.weight;
+          WithContext(loss.status(), Cat("validation (", validation.Describe(i), ")")));
+      totals[0] += *loss * static_cast<double>(batch.weight);
+      totals[1] += static_cast<double>(batch.weight);
     }
-    const double mean = sum / static_cast<double>(weights);
+    THAW_ASSIGN_OR_RETURN(totals, team_.Sum(std::move(totals)));
+    const double mean = totals[0] / totals[1];
     result_.validation_losses.emplace_back(step(), mean);
     progress.Note(Cat("step ", step(), "  validation loss ", FormatLoss(mean)));
     return log_ ? log_->Add(step(), "validation_loss", mean) : OkStatus();
@@ -243,7 +248,7 @@ class TrainingLoop {
 
   // A NaN can reach the weights a step before it shows in the loss, so this looks first.
   Status Save() {
-    if (step() == saved_step_) return OkStatus();
+    if (step() == saved_step_ || !team_.leads()) return OkStatus();
     THAW_RETURN_IF_ERROR(
         NamingLastCheckpoint(WithContext(trainer_.CheckFinite(), "training stops without saving")));
     if (folder_) {
@@ -260,14 +265,16 @@ class TrainingLoop {
 
   const TrainingOptions& options_;
   const TrainingConsole& console_;
-  DataPass training_;
-  DataPass validation_;
+  Team team_;
+  Dealer training_;
+  std::optional<Dealer> validation_;
   Trainer trainer_;
   int64_t last_step_;
   NumericsWatch numerics_{options_, console_, trainer_};
 
   std::optional<CheckpointFolder> folder_;
   std::optional<EventLog> log_;
+  bool is_first_step_ = true;
   int64_t saved_step_ = -1;
   std::chrono::steady_clock::time_point saved_at_ = std::chrono::steady_clock::now();
   TrainingResult result_;
@@ -286,17 +293,20 @@ StatusOr<TrainingResult> RunTraining(const Model& model, const TrainingOptions& 
     THAW_REQUIRE(options.steps, "with no data, the number of steps must be given");
     THAW_ASSIGN_OR_RETURN(data.training, ListBatches({NamedTensors()}));
   }
-  THAW_ASSIGN_OR_RETURN(DataPass training,
-                        DataPass::Over(std::move(data.training), model, console));
-  DataPass validation;
+  Team team(host.ranks);
+  THAW_ASSIGN_OR_RETURN(Dealer training,
+                        Dealer::Over(std::move(data.training), model, team.place(), console));
+  std::optional<Dealer> validation;
   if (data.validation != nullptr) {
-    THAW_ASSIGN_OR_RETURN(validation, DataPass::Over(std::move(data.validation), model, console));
+    THAW_ASSIGN_OR_RETURN(validation,
+                          Dealer::Over(std::move(data.validation), model, team.place(), console));
   }
+  THAW_RETURN_IF_ERROR(team.CheckSameJob(model, SpellPlan(options, training, validation)));
   const auto create = [&] {
-    return Trainer::Create(model, options, training.sample, std::move(host));
+    return Trainer::Create(model, options, training.sample(), std::move(host));
   };
   THAW_ASSIGN_OR_RETURN(Trainer trainer, StoppingIf(console.wants_to_stop, create));
-  return TrainingLoop(options, console, std::move(training), std::move(validation),
+  return TrainingLoop(options, console, team, std::move(training), std::move(validation),
                       std::move(trainer))
       .Run();
 }

@@ -25,6 +25,7 @@ struct TrainingOptions {
   std::optional<int64_t> steps;  // Counts those of the runs that this one resumes.
   std::optional<int64_t> validate_every;
   bool skips_memory_check = false;
+  bool has_other_ranks = false;
 
   std::string checkpoint;  // Starting weights.
   std::string checkpoint_dir;

@@ -95,6 +95,7 @@ StatusOr<std::string> AddOwnUpdate(GraphDef& graph, const Registry& registry,
   THAW_ASSIGN_OR_RETURN(auto gradients, Differentiate(graph, registry, weights, step));
 
   NodeWriter writer(graph);
+  if (options.has_other_ranks) SumRepeatedRows(writer, gradients);
   if (options.clip_norm) ClipByGlobalNorm(writer, *options.clip_norm, gradients);
 
   // All of these must read the weights as they were before the step.

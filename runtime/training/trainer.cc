@@ -1,6 +1,7 @@
 #include "runtime/training/trainer.h"
 
 #include <algorithm>
+#include <random>
 
 #include "core/convert.h"
 #include "core/random_streams.h"
@@ -9,6 +10,7 @@
 #include "runtime/restore_match.h"
 #include "runtime/restore_nodes.h"
 #include "runtime/save.h"
+#include "runtime/training/exchange_nodes.h"
 
 namespace thaw::impl {
 namespace {
@@ -48,6 +50,17 @@ Status RestoreRandomStreams(SessionState& state, const Checkpoint& checkpoint) {
   }
   RandomStreams::Of(state)->Seek(positions);
   return OkStatus();
+}
+
+// Sends each rank but the first to a far part of every stream. That depends only on the step, so
+// checkpoints need to hold no more than rank 0's positions.
+void ScatterRandomStreams(RandomStreams& streams, int rank, int64_t step) {
+  if (rank == 0) return;
+  std::seed_seq seeds = {int64_t{rank}, step};
+  const uint64_t start = std::mt19937_64(seeds)();
+  RandomStreams::Positions positions = streams.Tell();
+  for (auto& [node, position] : positions) position.blocks_taken = start;
+  streams.Seek(positions);
 }
 
 // The inverse of SaveCheckpoint. It asks for no variable that had no value to save.
@@ -94,11 +107,30 @@ StatusOr<Trainer> Trainer::Create(const Model& model, const TrainingOptions& opt
   for (const auto& [key, array] : sample) feeds.push_back(TensorNamed(model, key));
   Trainer trainer;
   THAW_ASSIGN_OR_RETURN(trainer.graph_, BuildStepGraph(model, *host.registry, options, feeds));
-  THAW_ASSIGN_OR_RETURN(trainer.session_, host.open_session(trainer.graph_.model));
   trainer.host_ = std::move(host);
+  THAW_ASSIGN_OR_RETURN(
+      trainer.session_,
+      trainer.host_.open_session(trainer.graph_.model, trainer.OptionsForSession(model, sample)));
   trainer.step_request_ = trainer.RequestFor(sample, Purpose::kStep);
   THAW_RETURN_IF_ERROR(trainer.FindVariables());
   return trainer;
+}
+
+SessionOptions Trainer::OptionsForSession(const Model& model, const NamedTensors& sample) const {
+  SessionOptions options = host_.session_options;
+  if (host_.ranks == nullptr) return options;
+  FeedKinds feeds = {.common = {graph_.step_feed}};
+  for (const auto& [key, array] : sample) {
+    if (array.rank() > 0) continue;
+    (array.dtype() == DType::kBool ? feeds.common : feeds.scalars).insert(TensorNamed(model, key));
+  }
+  options.amend_graph = [feeds, step_feed = graph_.step_feed, own_writes = own_writes_](
+                            Graph& graph, const Request& request) -> Status {
+    if (std::ranges::count(request.feeds, step_feed) == 0) return OkStatus();
+    THAW_ASSIGN_OR_RETURN(*own_writes, AddExchangeNodes(graph, request, feeds));
+    return OkStatus();
+  };
+  return options;
 }
 
 std::unique_ptr<Session> Trainer::TakeSession() && {
@@ -168,6 +200,26 @@ Status Trainer::Resume(const Checkpoint& checkpoint) {
   return RestoreRandomStreams(session_->state(), checkpoint);
 }
 
+Status Trainer::ShareStart() {
+  RankGroup* ranks = host_.ranks;
+  if (ranks == nullptr) return OkStatus();
+  const bool leads = ranks->place().rank == 0;
+  for (const Variables* group : {&variables_, &slots_}) {
+    for (const auto& [node, variable] : *group) {
+      Tensor value;
+      if (leads && variable->is_initialized()) {
+        THAW_ASSIGN_OR_RETURN(value, variable->ReadToHost());
+      }
+      THAW_ASSIGN_OR_RETURN(value, ranks->Await(ranks->StartBroadcast(std::move(value))));
+      if (!leads && value.has_value()) THAW_RETURN_IF_ERROR(variable->Assign(std::move(value)));
+    }
+  }
+  THAW_ASSIGN_OR_RETURN(const Tensor steps,
+                        ranks->Await(ranks->StartBroadcast(Tensor::Scalar(steps_done_))));
+  steps_done_ = steps.scalar<int64_t>();
+  return leads ? OkStatus() : Initialize();
+}
+
 Request Trainer::RequestFor(const NamedTensors& batch, Purpose purpose) {
   Request request;
   for (const auto& [key, array] : batch) {
@@ -194,11 +246,15 @@ StatusOr<Trainer::Feeds> Trainer::Bind(const NamedTensors& batch, Purpose purpos
   return feeds;
 }
 
-StatusOr<std::optional<double>> Trainer::Step(Feeds feeds) {
+StatusOr<std::optional<double>> Trainer::Step(Feeds feeds, double share) {
   feeds.values.push_back(Tensor::Scalar(steps_done_ + 1));
   if (NumericsCheck* check = numerics()) check->SetTrainingStep(steps_done_ + 1);
   std::vector<Tensor> results;
   const auto streams = RandomStreams::Of(session_->state());
+  if (host_.ranks != nullptr) {
+    exchange().BeginStep(*host_.ranks, share, /*refuses_flaws=*/numerics() != nullptr);
+    ScatterRandomStreams(*streams, host_.ranks->place().rank, steps_done_);
+  }
   const RandomStreams::Positions before = streams->Tell();
   writes_before_step_ = CountWrites();
   const Status status = session_->Run(*feeds.callable, feeds.values, results);

@@ -6,11 +6,13 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "core/io/checkpoint.h"
 #include "core/io/npy.h"
+#include "core/ranks/gradient_exchange.h"
 #include "core/variable.h"
 #include "runtime/training/host.h"
 #include "runtime/training/step_graph.h"
@@ -42,11 +44,16 @@ class Trainer {
   Status Start(const Checkpoint* checkpoint);
   Status Resume(const Checkpoint& checkpoint);
   static bool CanResume(const Checkpoint& checkpoint);
+  // Every rank calls this next, and all but rank 0 call only this. They take over rank 0's state.
+  Status ShareStart();
 
   // Changes nothing, so the state is still fit to save after a failure.
   StatusOr<Feeds> Bind(const NamedTensors& batch, Purpose purpose);
-  // The loss before the update, where one is known.
-  StatusOr<std::optional<double>> Step(Feeds feeds);
+  // This rank's loss before the update, where one is known. `share` is its part of the batch.
+  StatusOr<std::optional<double>> Step(Feeds feeds, double share);
+  GradientExchange& exchange() const { return *GradientExchange::Of(session_->state()); }
+  // The nodes of a step that store what only this rank has seen.
+  const std::set<std::string>& own_writes() const { return *own_writes_; }
   // Whether the latest step, which may be under way or have failed, has written no variable.
   // A failed one has then left no trace, so the state is still fit to save.
   bool StepHasWrittenNothing() const { return CountWrites() == writes_before_step_; }
@@ -63,6 +70,7 @@ class Trainer {
   using Variables = std::map<std::string, std::shared_ptr<Variable>>;  // By node.
 
   uint64_t CountWrites() const;
+  SessionOptions OptionsForSession(const Model& model, const NamedTensors& sample) const;
   Status FindVariables();
   Status Initialize();
   Request RequestFor(const NamedTensors& batch, Purpose purpose);
@@ -75,6 +83,7 @@ class Trainer {
   Variables variables_;
   Variables slots_;
   Variables finite_at_start_;
+  std::shared_ptr<std::set<std::string>> own_writes_ = std::make_shared<std::set<std::string>>();
   int64_t steps_done_ = 0;
   uint64_t writes_before_step_ = 0;
 };

@@ -52,6 +52,18 @@ std::string AddSlot(NodeWriter& writer, const Weight& weight, std::string_view n
 
 }  // namespace
 
+void SumRepeatedRows(NodeWriter& writer, std::vector<WeightGradient>& gradients) {
+  const Attr index = Attr::Of(DType::kInt64);
+  for (auto& [weight, gradient] : gradients) {
+    if (gradient.indices.empty()) continue;
+    gradient.indices = writer.Add("Unique", {gradient.indices}, DType::kInt64);
+    const std::string count = writer.Add("Size", {gradient.indices}, {{"T", index}});
+    gradient.values =
+        writer.Add("UnsortedSegmentSum", {gradient.values, gradient.indices + ":1", count},
+                   {{"T", Attr::Of(weight.dtype)}, {"Tindices", Attr::Of(DType::kInt32)}});
+  }
+}
+
 void ClipByGlobalNorm(NodeWriter& writer, double limit, std::vector<WeightGradient>& gradients) {
   constexpr DType kWide = DType::kDouble;
   std::vector<std::string> halved_squares;

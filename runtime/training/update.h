@@ -18,6 +18,9 @@ struct WeightGradient {
   GradientTensors gradient;
 };
 
+// Makes the rows of each sparse gradient distinct again, for when other ranks' rows have joined it.
+void SumRepeatedRows(NodeWriter& writer, std::vector<WeightGradient>& gradients);
+
 // Scales all the gradients alike, so that together they have a norm of at most `limit`.
 void ClipByGlobalNorm(NodeWriter& writer, double limit, std::vector<WeightGradient>& gradients);
 

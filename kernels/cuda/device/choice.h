@@ -17,6 +17,7 @@ struct GpuChoice {
 
   Kind kind = Kind::kAuto;
   std::optional<int> count;           // None for all that there are.
+  std::optional<int> only;            // Of those, just the one of this number, modulo their count.
   std::optional<int64_t> memory_cap;  // For each GPU.
   bool weighs_copies = true;
   std::vector<std::string> without;  // Ops that are to have no GPU kernel.

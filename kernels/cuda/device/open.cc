@@ -62,10 +62,13 @@ StatusOr<std::vector<std::unique_ptr<Device>>> OpenGpus(const GpuChoice& choice,
   }
   const int64_t cap = choice.memory_cap.value_or(std::numeric_limits<int64_t>::max());
   for (int index = 0; index < count; ++index) {
+    if (choice.only && *choice.only % count != index) continue;
     Driver* driver = nullptr;
     const Status opened = ToStatus(loaded->module->open(index, &driver));
     StatusOr<std::unique_ptr<Gpu>> gpu =
-        opened.ok() ? MakeGpu(std::unique_ptr<Driver>(driver), index, cap, host_pool) : opened;
+        opened.ok()
+            ? MakeGpu(std::unique_ptr<Driver>(driver), choice.only ? 0 : index, cap, host_pool)
+            : opened;
     if (gpu.ok()) {
       gpus.push_back(*std::move(gpu));
     } else if (!is_optional) {  // Another process may have the GPU to itself.

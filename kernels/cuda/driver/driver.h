@@ -10,6 +10,7 @@ namespace thaw::impl::gpu {
 
 struct BlasApi;
 struct DnnApi;
+struct NcclApi;
 
 // The texts last at least until the thread's next call to the module.
 struct [[nodiscard]] DriverStatus {
@@ -24,6 +25,7 @@ using Event = struct OpaqueEvent*;
 using CapturedGraph = struct OpaqueGraph*;
 
 enum class CopyKind : uint8_t { kFromPinned, kToPinned, kWithinDevice };
+enum class NcclOrder : uint8_t { kNcclWaits, kMainWaits };
 
 struct DeviceFacts {
   const char* model = "";
@@ -78,6 +80,10 @@ class Driver {
   // this the calling thread's current GPU.
   virtual DriverStatus OpenBlas(const BlasApi** api, void** handle) = 0;
   virtual DriverStatus OpenDnn(const DnnApi** api, void** handle) = 0;
+  // NCCL gets a second stream instead, so that it works beside the main one.
+  virtual DriverStatus OpenNccl(const NcclApi** api, void** stream) = 0;
+  // Holds one of the two back until the other's work so far is done.
+  virtual DriverStatus OrderWithNccl(NcclOrder order) = 0;
 };
 
 // What a module exports, through ThawGpuModule.

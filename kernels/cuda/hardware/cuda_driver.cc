@@ -43,6 +43,7 @@ DriverStatus CudaDriver::Start() {
 CudaDriver::~CudaDriver() {
   if (stream_ == nullptr) return;
   static_cast<void>(WaitForStream());
+  nccl_.Close();
   dnn_.Close();
   blas_.Close();
   static_cast<void>(THAW_CUDA(cudaStreamDestroy, stream_));
@@ -167,6 +168,17 @@ DriverStatus CudaDriver::OpenDnn(const DnnApi** api, void** handle) {
   const std::lock_guard lock(libraries_mutex_);
   const DriverStatus selected = Select();
   return selected.ok() ? dnn_.Open(stream_, api, handle) : selected;
+}
+
+DriverStatus CudaDriver::OpenNccl(const NcclApi** api, void** stream) {
+  const std::lock_guard lock(libraries_mutex_);
+  const DriverStatus selected = Select();
+  return selected.ok() ? nccl_.Open(api, stream) : selected;
+}
+
+DriverStatus CudaDriver::OrderWithNccl(NcclOrder order) {
+  const DriverStatus selected = Select();
+  return selected.ok() ? nccl_.Order(stream_, order) : selected;
 }
 
 }  // namespace thaw::impl::gpu

@@ -46,6 +46,8 @@ class CudaDriver final : public Driver {
 
   DriverStatus OpenBlas(const BlasApi** api, void** handle) override;
   DriverStatus OpenDnn(const DnnApi** api, void** handle) override;
+  DriverStatus OpenNccl(const NcclApi** api, void** stream) override;
+  DriverStatus OrderWithNccl(NcclOrder order) override;
 
   // Makes the stream, and sees that this build has code for the GPU.
   DriverStatus Start();
@@ -65,6 +67,7 @@ class CudaDriver final : public Driver {
   std::mutex libraries_mutex_;
   BlasSession blas_;
   DnnSession dnn_;
+  NcclSession nccl_;
   std::mutex peers_mutex_;
   uint64_t peers_tried_ = 0;  // A bit for each ordinal.
 };

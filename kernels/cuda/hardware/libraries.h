@@ -1,4 +1,4 @@
-// One GPU's handles of cuBLAS and cuDNN. Each is used and destroyed with that GPU current.
+// One GPU's handles of cuBLAS, cuDNN and NCCL. Each is used and destroyed with that GPU current.
 #ifndef THAW_KERNELS_CUDA_HARDWARE_LIBRARIES_H_
 #define THAW_KERNELS_CUDA_HARDWARE_LIBRARIES_H_
 
@@ -27,6 +27,17 @@ class DnnSession {
 
  private:
   void* handle_ = nullptr;
+};
+
+class NcclSession {
+ public:
+  DriverStatus Open(const NcclApi** api, void** stream);
+  DriverStatus Order(cudaStream_t main, NcclOrder order);
+  void Close();
+
+ private:
+  cudaStream_t stream_ = nullptr;
+  cudaEvent_t event_ = nullptr;
 };
 
 }  // namespace thaw::impl::gpu

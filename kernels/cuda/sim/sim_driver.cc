@@ -8,6 +8,7 @@
 #include "kernels/cuda/launch/routine_table.h"
 #include "kernels/cuda/sim/blas.h"
 #include "kernels/cuda/sim/dnn.h"
+#include "kernels/cuda/sim/nccl.h"
 
 namespace thaw::impl::gpu {
 
@@ -231,6 +232,11 @@ DriverStatus SimDriver::OpenBlas(const BlasApi** api, void** handle) {
 DriverStatus SimDriver::OpenDnn(const DnnApi** api, void** handle) {
   *api = &DnnStandIn();
   return OpenLibrary(has_dnn_, handle);
+}
+
+DriverStatus SimDriver::OpenNccl(const NcclApi** api, void** stream) {
+  *api = &NcclStandIn();
+  return OpenLibrary(has_nccl_, stream);
 }
 
 }  // namespace sim

@@ -43,6 +43,8 @@ class SimDriver final : public Driver {
 
   DriverStatus OpenBlas(const BlasApi** api, void** handle) override;
   DriverStatus OpenDnn(const DnnApi** api, void** handle) override;
+  DriverStatus OpenNccl(const NcclApi** api, void** stream) override;
+  DriverStatus OrderWithNccl(NcclOrder /*order*/) override { return {}; }  // They are one queue.
 
  private:
   // As in CUDA, such a call also spoils the capture.
@@ -56,6 +58,7 @@ class SimDriver final : public Driver {
   bool is_capture_spoilt_ = false;
   bool has_blas_ = false;
   bool has_dnn_ = false;
+  bool has_nccl_ = false;
 };
 
 }  // namespace thaw::impl::gpu::sim

@@ -5,10 +5,12 @@
 
 namespace thaw::impl::gpu {
 
+void RegisterExchangeKernels(Registry& registry);
 void RegisterOptimizerKernels(Registry& registry);
 void RegisterVariableKernels(Registry& registry);
 
 inline void RegisterStateKernels(Registry& registry) {
+  RegisterExchangeKernels(registry);
   RegisterOptimizerKernels(registry);
   RegisterVariableKernels(registry);
 }

@@ -1,0 +1,1 @@
+thaw_component(ranks_ops thaw_ranks)
