@@ -80,7 +80,11 @@ def test_from_the_wheel(wheel, venv):
 def test_the_wheel_needs_none_of_the_builds_packages(venv):
     (package,) = venv.glob("lib/*/site-packages/thaw")
     binaries = sorted(package.glob("*.so"))
-    assert [binary.name.partition(".")[0] for binary in binaries] == ["_native", "libthaw_sim"]
+    assert [binary.name.partition(".")[0] for binary in binaries] == [
+        "_native",
+        "libthaw_mpi",
+        "libthaw_sim",
+    ]
     for binary in binaries:
         for name, path in libraries_of(binary).items():
             assert path.is_relative_to(venv) or name.partition(".")[0] in SYSTEM_LIBRARIES, name
