@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <initializer_list>
 #include <map>
-#include <ranges>
 #include <string_view>
 #include <utility>
 
@@ -130,7 +129,7 @@ class CrossingFinder {
   // The forward and the backward pass must go on reading this rank's values.
   bool KeepSourcesOfOwnNodes() {
     bool changed = false;
-    for (const Node* node : graph_.nodes() | std::views::reverse) {
+    for (const Node* node : std::vector(graph_.nodes().rbegin(), graph_.nodes().rend())) {
       Facts& facts = facts_[node->id];
       if (facts.is_own || !facts.depends_on_data || node->Is(kWritesState)) continue;
       facts.stays_own = std::ranges::any_of(consumers_.Of(*node), [&](const Node* reader) {
