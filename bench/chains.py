@@ -102,8 +102,16 @@ class Chain:
 
     def ifs(self, last: str) -> str:
         self.inlined += 18
-        types = {"Tcond": field(6, 10), "Tin": FLOATS, "Tout": FLOATS}
-        return self.add("If", self.false, last, then_branch=FUNCTION, else_branch=FUNCTION, **types)
+        return self.add(
+            "If",
+            self.false,
+            last,
+            then_branch=FUNCTION,
+            else_branch=FUNCTION,
+            Tcond=field(6, 10),
+            Tin=FLOATS,
+            Tout=FLOATS,
+        )
 
     def conds(self, last: str) -> str:
         fork = self.op("Switch", last, self.op("Less", self.zero, self.zero))

@@ -141,6 +141,10 @@ class Session(tf_session.Session):  # type: ignore[misc]
         run_metadata: Any,
     ) -> list[Any]:
         feeds = {key.deref().name: to_thaw(value) for key, value in feed_dict.items()}
+        if options is not None:  # By now it has been serialised.
+            options = tf.compat.v1.RunOptions.FromString(
+                tf_session.tf_session.TF_GetBuffer(options)
+            )
         return self._compute(fetch_list, target_list, feeds, options)
 
     def _make_callable_from_options(self, callable_options: Any) -> Callable[..., list[Any]]:

@@ -38,14 +38,15 @@ def counting():
 
 @contextlib.contextmanager
 def interrupted(repeats=False):
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    """By the processor's time, so that on a busy machine too the endless part has begun."""
+    previous = signal.signal(signal.SIGPROF, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.3, 0.3 if repeats else 0)
+            signal.setitimer(signal.ITIMER_PROF, 0.4, 0.4 if repeats else 0)
             yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous)
 
 
 @pytest.mark.parametrize(
@@ -73,26 +74,26 @@ def slow_step():
     g = GraphBuilder()
     y = x = g.placeholder("x", np.float32)
     for name in "ab":
-        for _ in range(40):
+        for _ in range(80):
             y = g.op("MatMul", y, x)
         update = g.op("AssignAdd", add_variable(g, name, np.float32(0))[0], 1.0)
         y = g.op("Identity", y, control=[update], name=f"after_{name}")
     session = g.session(threads=1)
     session.initialize()
-    return session, {"x": np.eye(300, dtype=np.float32)}
+    return session, {"x": np.eye(400, dtype=np.float32)}
 
 
 def test_a_run_stops_between_nodes_but_not_between_updates():
     session, feeds = slow_step()
     outcomes = []
-    for timeout in 1e-4 * 1.3 ** np.arange(60):
+    for timeout in 1e-4 * 1.5 ** np.arange(40):
         with contextlib.suppress(thaw.Error):
             session.run("after_b:0", feeds, timeout=timeout)
         outcomes.append(session.run(["a:0", "b:0"]))
         if outcomes[-1][1] > 0:
             break
     assert all(a == b for a, b in outcomes)
-    assert outcomes[-1] == [1, 1]
+    assert (outcomes[0], outcomes[-1]) == ([0, 0], [1, 1])
 
 
 @pytest.mark.parametrize("timeout", [0, -1, float("nan"), "1"])
@@ -192,7 +193,7 @@ def test_an_endless_step_is_given_up_and_the_earlier_ones_saved(tmp_path):
 
 def test_a_step_that_times_out_saves_the_earlier_ones(tmp_path):
     with raises("DEADLINE_EXCEEDED", "step 3.*The last checkpoint is .*step-2"):
-        train([1, 1, NEVER], checkpoint_dir=tmp_path, timeout=0.3)
+        train([1, 1, NEVER], checkpoint_dir=tmp_path, timeout=1)
     check_resumes_after_two_steps(tmp_path)
 
 
