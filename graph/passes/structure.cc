@@ -135,13 +135,24 @@ class Structurer {
                           {tested});
   }
 
+  // Passes each Identity only once.
+  Value BeforeIdentities(Value value) {
+    std::vector<const Node*> passed;
+    while (value.node->Is("Identity")) {
+      passed.push_back(value.node);
+      const auto known = origins_.find(value.node);
+      value = known != origins_.end() ? known->second : value.node->inputs[0];
+    }
+    for (const Node* identity : passed) origins_[identity] = value;
+    return value;
+  }
+
   // Switches on one predicate share a selector, so that their guards can be compared.
   Node* SelectorOf(const Node& fork, Guard predicate_guard) {
     const Value predicate = fork.inputs[1];
     const std::string test = fork.Is("Switch") ? "bool" : fork.attrs().String("test");
     const int choices = fork.num_outputs();
-    Value source = predicate;  // tf.cond tests both its predicate and an Identity of it.
-    while (source.node->Is("Identity")) source = source.node->inputs[0];
+    const Value source = BeforeIdentities(predicate);  // tf.cond also tests an Identity of it.
     auto& candidates = selectors_[{source.node->id, source.port, test, choices}];
     for (Node* candidate : candidates) {
       if (candidate->loop == fork.loop && candidate->guard == predicate_guard) return candidate;
@@ -222,6 +233,7 @@ class Structurer {
   std::vector<Outputs> outputs_;  // By id, for the nodes that were there at the start.
   std::map<std::pair<const Loop*, std::string>, Loop*> loops_;
   std::map<std::tuple<int, int, std::string, int>, std::vector<Node*>> selectors_;
+  std::map<const Node*, Value> origins_;
   std::vector<Node*> carries_;
 };
 

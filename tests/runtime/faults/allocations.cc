@@ -83,7 +83,6 @@ thaw::impl::Allocator* __wrap__ZN4thaw4impl13HostAllocatorEv() {
 }
 
 // Every form without an alignment, as a sanitizer has its own of each.
-using thaw::impl::FreeBlock;
 void* operator new(size_t bytes) { return thaw::impl::TakeBlockOrThrow(bytes); }
 void* operator new[](size_t bytes) { return thaw::impl::TakeBlockOrThrow(bytes); }
 void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
@@ -92,7 +91,7 @@ void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
 void* operator new[](size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   return thaw::impl::TakeBlock(bytes);
 }
-void operator delete(void* block) noexcept { FreeBlock(block); }
-void operator delete[](void* block) noexcept { FreeBlock(block); }
-void operator delete(void* block, size_t /*bytes*/) noexcept { FreeBlock(block); }
-void operator delete[](void* block, size_t /*bytes*/) noexcept { FreeBlock(block); }
+void operator delete(void* block) noexcept { thaw::impl::FreeBlock(block); }
+void operator delete[](void* block) noexcept { thaw::impl::FreeBlock(block); }
+void operator delete(void* block, size_t /*bytes*/) noexcept { thaw::impl::FreeBlock(block); }
+void operator delete[](void* block, size_t /*bytes*/) noexcept { thaw::impl::FreeBlock(block); }

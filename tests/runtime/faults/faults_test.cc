@@ -1,6 +1,7 @@
 // A session under failing allocations, many threads and long use.
 #include <gtest/gtest.h>
 
+#include <array>
 #include <atomic>
 #include <filesystem>
 #include <thread>
@@ -107,17 +108,17 @@ TEST_F(FaultsTest, FailedRunsLeaveNothingBehind) {
 }
 
 void OnEightThreads(const std::function<void(int)>& body) {
-  std::vector<std::thread> threads;
-  for (int thread = 0; thread < 8; ++thread) threads.emplace_back(body, thread);
+  std::array<std::thread, 8> threads;
+  for (int thread = 0; thread < 8; ++thread) threads[thread] = std::thread(body, thread);
   for (std::thread& thread : threads) thread.join();
 }
 
 TEST_F(FaultsTest, EightThreadsGetTheResultsOfOne) {
   constexpr int64_t kRowsWorthSharing = 5000;
   const auto alone = Open({.threads = 2});
-  std::vector<float> losses;
+  std::array<float, 8> losses = {};
   for (int turns = 0; turns < 8; ++turns)
-    losses.push_back(alone->Run(loss_, StepFeeds(turns, kRowsWorthSharing))->at(0).scalar<float>());
+    losses[turns] = alone->Run(loss_, StepFeeds(turns, kRowsWorthSharing))->at(0).scalar<float>();
   const auto shared = Open({.threads = 2});
   OnEightThreads([&](int thread) {
     for (int i = 0; i < 40; ++i) {
