@@ -176,9 +176,10 @@ class LargePool {
   // Of equals, the latest, which may still be in a cache.
   Block* BestFit(size_t bytes) {
     Block* best = nullptr;
-    for (auto block = kept_.rbegin(); block != kept_.rend(); ++block) {
-      if (block->bytes == bytes) return &*block;
-      if (block->bytes > bytes && (best == nullptr || block->bytes < best->bytes)) best = &*block;
+    for (size_t i = kept_.size(); i-- > 0;) {
+      Block& block = kept_[i];
+      if (block.bytes == bytes) return &block;
+      if (block.bytes > bytes && (best == nullptr || block.bytes < best->bytes)) best = &block;
     }
     return best;
   }
