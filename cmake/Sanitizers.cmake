@@ -21,7 +21,15 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG -gline-tables-only -fno-omit-frame-poi
 add_compile_options(${sanitizer_options} -fdebug-compilation-dir=.
                     "SHELL:-mllvm -fast-isel")  # The quicker of the code generators.
 
-# Python is not built with the sanitizer, so it has to preload it as a shared library.
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir
-                OUTPUT_VARIABLE sanitizer_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
-add_link_options(${sanitizer_options} -shared-libsan -fuse-ld=lld LINKER:-rpath,${sanitizer_folder})
+add_link_options(${sanitizer_options} -fuse-ld=lld)
+
+if(THAW_SANITIZER STREQUAL "address")
+  # Python is not built with the sanitizer, so it has to preload it as a shared library.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir
+                  OUTPUT_VARIABLE sanitizer_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_link_options(-shared-libsan LINKER:-rpath,${sanitizer_folder})
+else()
+  # Clang 14's shared ThreadSanitizer crashes as it starts, so only programs that link thaw
+  # statically can have it. Its own `new` would clash with that of faults_test.
+  add_link_options(-fno-sanitize-link-c++-runtime)
+endif()

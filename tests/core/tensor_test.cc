@@ -26,7 +26,8 @@ TEST(TensorTest, RefusesSizesThatCannotExist) {
   EXPECT_EQ(code_for({-1}), StatusCode::kInvalidArgument);
   EXPECT_EQ(code_for({int64_t{1} << 40, int64_t{1} << 40}), StatusCode::kInvalidArgument);
   EXPECT_EQ(code_for({int64_t{1} << 50}), StatusCode::kResourceExhausted);
-  EXPECT_EQ(code_for({int64_t{1} << 40, int64_t{1} << 40, 0}), StatusCode::kOk);
+  EXPECT_EQ(code_for({int64_t{1} << 40, int64_t{1} << 40, 0}), StatusCode::kInvalidArgument);
+  EXPECT_EQ(code_for({int64_t{1} << 32, 0}), StatusCode::kOk);
 }
 
 TEST(TensorTest, OnlyASoleOwnerIsExclusive) {

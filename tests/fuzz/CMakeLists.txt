@@ -6,7 +6,9 @@ function(thaw_fuzz_target name)
   add_executable(fuzz_${name} ${name}.cc ${fuzz_SOURCES})
   target_link_libraries(fuzz_${name} PRIVATE ${fuzz_LIBRARIES})
   if(THAW_SANITIZER STREQUAL "address")
-    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    # -fsanitize=fuzzer would link libstdc++ before the sanitizer, which has to come first.
+    target_link_libraries(fuzz_${name} PRIVATE
+                          ${sanitizer_folder}/libclang_rt.fuzzer-${CMAKE_SYSTEM_PROCESSOR}.a)
   else()
     target_link_libraries(fuzz_${name} PRIVATE thaw_fuzz_replay)
   endif()

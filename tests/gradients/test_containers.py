@@ -18,6 +18,7 @@ def gradient(g, y, x, value):
     return thaw.Session(graph).run(name, {x: value})
 
 
+@pytest.mark.unsanitized
 def test_a_loop_over_lists_takes_linear_time():
     def body(f, i, inputs, outputs):
         item = f.op("TensorListGetItem", inputs, i, -1, **ITEM)

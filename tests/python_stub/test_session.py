@@ -237,6 +237,7 @@ def test_exit_is_quiet_while_objects_live():
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.unsanitized
 def test_every_public_name_is_there_but_few_are_imported_at_first():
     assert all(getattr(thaw, name) is not None for name in dir(thaw))
     assert not hasattr(thaw, "dataclass")

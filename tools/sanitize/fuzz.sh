@@ -15,14 +15,16 @@ for target in "${targets[@]}"; do
   mkdir -p "$folder/corpus"
   arguments=("$folder/corpus")
   [[ ! -d tests/fuzz/inputs/$target ]] || arguments+=("tests/fuzz/inputs/$target")
+  options=$ASAN_OPTIONS
   if [[ $target == ops ]]; then
+    options+=:detect_leaks=0  # State that is given its own handle is never freed.
     export THAW_FUZZ_SEEDS=$folder/seeds
     rm -rf "$THAW_FUZZ_SEEDS"
-    sanitized_python asan -m tests.fuzz.ops.write_seeds "$THAW_FUZZ_SEEDS"
+    sanitized_python -m tests.fuzz.ops.write_seeds "$THAW_FUZZ_SEEDS"
     arguments+=(-max_len=80 -len_control=0 -close_fd_mask=2)
   else
-    sanitized_python asan -m tests.fuzz.parsers.seeds "$target" "$folder/corpus"
+    sanitized_python -m tests.fuzz.parsers.seeds "$target" "$folder/corpus"
   fi
-  "build-asan/tests/fuzz_$target" -max_total_time="$seconds" -artifact_prefix="$folder/" \
-    -verbosity=0 -print_final_stats=1 "${arguments[@]}"
+  ASAN_OPTIONS=$options "build-asan/tests/fuzz_$target" -max_total_time="$seconds" \
+    -artifact_prefix="$folder/" -verbosity=0 -print_funcs=0 -print_final_stats=1 "${arguments[@]}"
 done

@@ -1,17 +1,16 @@
 #!/usr/bin/env bash
-# test.sh PRESET: runs the tests and the conformance cases in the build of asan or tsan.
+# Runs the tests and the conformance cases in the build of the preset asan.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/../.."
 source tools/sanitize/settings.sh
-preset=$1
 
-ctest --test-dir "build-$preset" --output-on-failure
+ctest --test-dir build-asan --output-on-failure
 # Capturing by file descriptor would swallow a sanitizer's report.
 pytest=(-m pytest -q --capture=sys -o "pythonpath=. tools/package" -m 'not packaging and not unsanitized')
-THAW_GPUS=none sanitized_python "$preset" "${pytest[@]}"
+THAW_GPUS=none sanitized_python "${pytest[@]}"
 
 conformance=../shared/conformance
 if [[ -d $conformance ]]; then
-  sanitized_python "$preset" $conformance/run --options '{"gpus": "none"}' --timeout 600 \
+  sanitized_python $conformance/run --options '{"gpus": "none"}' --timeout 600 \
     --excuse tests/conformance_excuses.txt --at-least 99.9
 fi
