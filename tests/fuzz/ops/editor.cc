@@ -66,11 +66,11 @@ class Editor {
       return sizes;
     };
     for (Tensor* value : Values()) {
-      if (!kIndices.contains(value->dtype()) || value->rank() > 1 || value->size() > 5) {
-        *value = Resized(*value, change(value->shape()));
-      } else if (in_lists) {
+      const bool is_list =
+          kIndices.contains(value->dtype()) && value->rank() <= 1 && value->size() <= 5;
+      if (is_list && in_lists) {
         *value = FromDims(change(ToDims(*value)), value->dtype()).Reshaped(value->shape());
-      } else if (places.OneIn(2)) {
+      } else if (!is_list || places.OneIn(2)) {
         *value = Resized(*value, change(value->shape()));
       }
     }
@@ -162,7 +162,7 @@ class Editor {
   const OpSchema* NextOp() {
     std::vector<const OpSchema*> fitting;
     if (!program_.empty() && !choices_.OneIn(3)) {
-      const std::string_view follower = choices_.OneOf<std::string_view>(
+      const auto follower = choices_.OneOf<std::string_view>(
           {"BiasAdd", "AddV2", "Mul", "Sub", "Relu", "Relu6", "Minimum", "Tanh", "Sigmoid", "Sum",
            "FusedBatchNormV3", "DepthwiseConv2dNative", "Reshape", "Shape"});
       const std::string_view family = std::string_view(program_.back().call.op->name).substr(0, 8);
@@ -220,14 +220,14 @@ class Editor {
     }
     // Ops mostly want a scalar, or a shape that goes with that of another input.
     const Shape other = Values().empty() ? AnyShape(choices_) : AnyValue().shape();
-    const Shape shape = choices_.OneOf<Shape>({other,
-                                               other,
-                                               other,
-                                               {},
-                                               {},
-                                               {other.rank()},
-                                               other.Slice(std::max(other.rank() - 1, 0)),
-                                               other.Slice(0, std::min(other.rank(), 1))});
+    const auto shape = choices_.OneOf<Shape>({other,
+                                              other,
+                                              other,
+                                              {},
+                                              {},
+                                              {other.rank()},
+                                              other.Slice(std::max(other.rank() - 1, 0)),
+                                              other.Slice(0, std::min(other.rank(), 1))});
     return {AnyTensor(choices_, dtype, choices_.OneIn(8) ? AnyShape(choices_) : shape)};
   }
 

@@ -20,7 +20,7 @@ double AnyReal(Choices& choices) {
 
 std::string AnyText(Choices& choices, std::string text) {
   // clang-format off
-  const std::string_view word = choices.OneOf<std::string_view>({
+  const auto word = choices.OneOf<std::string_view>({
       "", " ", "a", "0", "-1", "7", "2147483648", "9223372036854775807", "1e99", ",", ":", "-", "->",
       "...", "ij", "ii", "{}", "%", "\\1", "(a*)*", "\xff", "\xf0\x9f", "é", "=", "NHWC", "NCHW",
       "SAME", "UTF-8", "utf-8", "UTF-16-BE", "BiasAdd", "Relu", "Add", "FusedBatchNorm", "LeakyRelu",
