@@ -42,6 +42,7 @@ class OpFuzzer {
     setenv("THAW_MAX_TENSOR_SIZE", "256KiB", /*replace=*/0);
     setenv("THAW_MAX_MEMORY", "1GiB", /*replace=*/0);
     ThrowIfFailed(ApplyLimitSettings());
+    unsetenv("THAW_CHECK_SHAPES");  // Each trial decides for itself.
     std::signal(SIGPROF, [](int) { Fail("it hangs"); });
     if (const char* folder = std::getenv("THAW_FUZZ_SEEDS")) ReadSeeds(folder);
   }
