@@ -179,7 +179,7 @@ Status Scope::Connect() {
   while (!unconnected_.empty()) {
     const auto [definition, node] = unconnected_.back();
     unconnected_.pop_back();
-    if (const Status status = ConnectInputs(*definition, *node); !status.ok()) {
+    if (Status status = ConnectInputs(*definition, *node); !status.ok()) {
       if (absl::IsResourceExhausted(status)) return status;
       return InvalidArgument(Describe(*node), " has a bad input: ", MessageOf(status));
     }
