@@ -20,10 +20,10 @@ for target in "${targets[@]}"; do
     options+=:detect_leaks=0  # State that is given its own handle is never freed.
     export THAW_FUZZ_SEEDS=$folder/seeds
     rm -rf "$THAW_FUZZ_SEEDS"
-    sanitized_python -m tests.fuzz.ops.write_seeds "$THAW_FUZZ_SEEDS"
+    tools/sanitize/python -m tests.fuzz.ops.write_seeds "$THAW_FUZZ_SEEDS"
     arguments+=(-max_len=80 -len_control=0 -close_fd_mask=2)
   else
-    sanitized_python -m tests.fuzz.parsers.seeds "$target" "$folder/corpus"
+    tools/sanitize/python -m tests.fuzz.parsers.seeds "$target" "$folder/corpus"
   fi
   ASAN_OPTIONS=$options "build-asan/tests/fuzz_$target" -max_total_time="$seconds" \
     -artifact_prefix="$folder/" -verbosity=0 -print_funcs=0 -print_final_stats=1 "${arguments[@]}"

@@ -7,10 +7,10 @@ source tools/sanitize/settings.sh
 ctest --test-dir build-asan --output-on-failure
 # Capturing by file descriptor would swallow a sanitizer's report.
 pytest=(-m pytest -q --capture=sys -o "pythonpath=. tools/package" -m 'not packaging and not unsanitized')
-THAW_GPUS=none sanitized_python "${pytest[@]}"
+THAW_GPUS=none tools/sanitize/python "${pytest[@]}"
 
 conformance=../shared/conformance
 if [[ -d $conformance ]]; then
-  sanitized_python $conformance/run --options '{"gpus": "none"}' --timeout 600 \
+  tools/sanitize/python $conformance/run --options '{"gpus": "none"}' --timeout 600 \
     --excuse tests/conformance_excuses.txt --at-least 99.9
 fi

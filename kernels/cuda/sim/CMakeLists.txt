@@ -9,7 +9,7 @@ thaw_gpu_module(thaw_sim ${PROJECT_SOURCE_DIR}/core/float16.cc)
 target_link_libraries(thaw_sim PRIVATE Boost::context)
 if(THAW_SANITIZER)
   # Sanitizers cannot follow the switches between fibers. The simulator has checks of its own.
-  target_compile_options(thaw_sim PRIVATE -fno-sanitize=all)
+  target_compile_options(thaw_sim PRIVATE -fno-sanitize=all -fsanitize-recover=alignment)
 endif()
 # misalignment.cc says what the sanitizer is for.
 set_source_files_properties(${device_sources} PROPERTIES LANGUAGE CXX

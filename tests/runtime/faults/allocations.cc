@@ -82,7 +82,9 @@ thaw::impl::Allocator* __wrap__ZN4thaw4impl13HostAllocatorEv() {
   return allocator;
 }
 
-// Every form without an alignment, as a sanitizer has its own of each.
+// Every form without an alignment, as a sanitizer has its own of each. Clang 14 would hide the
+// sized ones from shared libraries.
+#pragma GCC visibility push(default)
 void* operator new(size_t bytes) { return thaw::impl::TakeBlockOrThrow(bytes); }
 void* operator new[](size_t bytes) { return thaw::impl::TakeBlockOrThrow(bytes); }
 void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
@@ -95,3 +97,4 @@ void operator delete(void* block) noexcept { thaw::impl::FreeBlock(block); }
 void operator delete[](void* block) noexcept { thaw::impl::FreeBlock(block); }
 void operator delete(void* block, size_t /*bytes*/) noexcept { thaw::impl::FreeBlock(block); }
 void operator delete[](void* block, size_t /*bytes*/) noexcept { thaw::impl::FreeBlock(block); }
+#pragma GCC visibility pop
