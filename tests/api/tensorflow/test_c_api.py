@@ -69,6 +69,7 @@ class Build:
         environment = {
             **os.environ,
             "LD_LIBRARY_PATH": str(library),
+            "LD_PRELOAD": os.environ.get("THAW_TEST_PRELOAD", ""),
             "THAW_GPUS": "none",
             "CUDA_VISIBLE_DEVICES": "",
             **environment,

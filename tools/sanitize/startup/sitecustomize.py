@@ -3,5 +3,5 @@
 import os
 import sys
 
-os.environ.pop("LD_PRELOAD", None)
+os.environ["THAW_TEST_PRELOAD"] = os.environ.pop("LD_PRELOAD", "")  # For tests' own programs.
 sys.executable = os.path.join(os.path.dirname(os.path.dirname(__file__)), "python")
