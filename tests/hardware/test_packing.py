@@ -6,9 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
+@pytest.mark.unsanitized
 def test_the_packed_folder_runs_by_itself(tmp_path):
     folder = tmp_path / "with space"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

@@ -15,6 +15,7 @@ import pytest
 import thaw
 from tests.support.control_flow import cond, while_loop
 from tests.support.graphs import GraphBuilder, raises, run_op
+from tests.support.installed import SANITIZER
 from tests.support.models import affine
 
 COMMAND = Path(thaw.__file__).parents[2] / "bin" / "thaw"
@@ -108,6 +109,7 @@ GREEDY = {
 }
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("kind", GREEDY)
 def test_the_process_stays_within_its_memory(kind, tmp_path):
     g = GraphBuilder()
@@ -250,7 +252,7 @@ def negate_if_small(g, x):
 
 
 def on_a_small_stack(body):
-    usual = threading.stack_size(512 << 10)
+    usual = threading.stack_size(4 << 20 if SANITIZER else 512 << 10)  # It pads every frame.
     try:
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(body).result()

@@ -11,6 +11,8 @@ ROOT = Path(__file__).parents[2]
 BUILD = Path(thaw.__file__).parents[2]
 DIGITS = ROOT / "examples" / "digits"
 SPOKEN = "three one four one five nine"
+# Under ./dev asan, what a program that a test compiles has to load before thaw. Otherwise empty.
+SANITIZER = os.environ.get("THAW_TEST_PRELOAD", "")
 
 
 def attempt(*command, cwd="/", **variables):
@@ -27,7 +29,8 @@ def run(*command, **options):
 
 
 def transcribe(*program, **options):
-    return run(*program, DIGITS / "digits.pb", DIGITS / "spoken.wav", **options).strip()
+    files = DIGITS / "digits.pb", DIGITS / "spoken.wav"
+    return run(*program, *files, LD_PRELOAD=SANITIZER, **options).strip()
 
 
 def check_command(*command):
@@ -75,4 +78,5 @@ def check_tensorflow_library(prefix, folder):
     )
     paths = [f"-I{prefix}/include/thaw/tensorflow", f"-L{library.parent}"]
     run("cc", "main.c", *paths, "-ltensorflow", "-o", "main", cwd=folder)
-    assert attempt(folder / "main", LD_LIBRARY_PATH=library.parent).returncode == 8
+    done = attempt(folder / "main", LD_LIBRARY_PATH=library.parent, LD_PRELOAD=SANITIZER)
+    assert done.returncode == 8

@@ -13,6 +13,7 @@ import pytest
 
 import thaw
 from tests.support.fixtures import FORMATS
+from tests.support.installed import SANITIZER
 
 HERE = Path(__file__).parent
 HEADERS = HERE.parents[2] / "api" / "tensorflow" / "include"
@@ -69,7 +70,7 @@ class Build:
         environment = {
             **os.environ,
             "LD_LIBRARY_PATH": str(library),
-            "LD_PRELOAD": os.environ.get("THAW_TEST_PRELOAD", ""),
+            "LD_PRELOAD": SANITIZER,
             "THAW_GPUS": "none",
             "CUDA_VISIBLE_DEVICES": "",
             **environment,
