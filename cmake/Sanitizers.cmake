@@ -21,15 +21,19 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG -gline-tables-only -fno-omit-frame-poi
 add_compile_options(${sanitizer_options} -fdebug-compilation-dir=.
                     "SHELL:-mllvm -fast-isel")  # The quicker of the code generators.
 
-add_link_options(${sanitizer_options} -fuse-ld=lld)
-
+add_link_options(-fuse-ld=lld)
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir
+                OUTPUT_VARIABLE sanitizer_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(THAW_SANITIZER STREQUAL "address")
   # Python is not built with the sanitizer, so it has to preload it as a shared library.
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir
-                  OUTPUT_VARIABLE sanitizer_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
-  add_link_options(-shared-libsan LINKER:-rpath,${sanitizer_folder})
+  add_link_options(${sanitizer_options} -shared-libsan LINKER:-rpath,${sanitizer_folder})
 else()
-  # Clang 14's shared ThreadSanitizer crashes as it starts, so only programs that link thaw
-  # statically can have it. Its own `new` would clash with that of faults_test.
-  add_link_options(-fno-sanitize-link-c++-runtime)
+  # Clang 14's shared ThreadSanitizer crashes as it starts, so each program holds the static one and
+  # lends it to the libraries. -fsanitize=thread would add a `new` that clashes with faults_test's.
+  set(library ${sanitizer_folder}/libclang_rt.tsan-${CMAKE_SYSTEM_PROCESSOR}.a)
+  string(APPEND CMAKE_EXE_LINKER_FLAGS
+         " -Wl,--whole-archive,${library},--no-whole-archive,--dynamic-list=${library}.syms")
+  foreach(language C CXX)
+    string(APPEND CMAKE_${language}_STANDARD_LIBRARIES " -lm -Wl,-z,undefs")
+  endforeach()
 endif()

@@ -82,6 +82,7 @@ def test_the_file_may_be_replaced_or_deleted(original, model, tmp_path):
     assert_array_equal(session.run("w:0"), original[1])
 
 
+@pytest.mark.unsanitized
 def test_weights_are_held_once(model):
     script = """if True:
         import re, sys, numpy, thaw
