@@ -74,7 +74,10 @@ def test_variable_shares_no_memory_with_feeds_or_results(optimize, kind):
     assert (fetched.tolist(), session.run(v.value).tolist()) == ([1, 2], [2, 3])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+# Reading a reference variable races with its updates by design, as in TensorFlow.
+@pytest.mark.parametrize(
+    "kind", ["resource", pytest.param("reference", marks=pytest.mark.unsanitized)]
+)
 def test_threads_lose_no_update(kind):
     g = GraphBuilder()
     v = Variable(g, kind, np.zeros(1, np.int64))
