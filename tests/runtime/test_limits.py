@@ -44,7 +44,7 @@ def run_command(g, tmp_path, *flags, **limits):
 
 def test_a_huge_tensor_is_refused_before_it_is_made():
     with raises("RESOURCE_EXHAUSTED", r"float32\[100000,100000\] needs 37.3 GiB.*MAX_TENSOR_SIZE"):
-        run_op("Fill", [100_000, 100_000], 1.0, constants=True)
+        run_op("Fill", [100_000, 100_000], 1.0, constants=True, options={"gpus": "none"})
     with raises("INVALID_ARGUMENT", "too many elements"):
         run_op("Fill", np.int64([2**32, 2**32]), 1.0)
 
@@ -128,7 +128,7 @@ def test_the_session_goes_on_after_the_limit_of_memory(monkeypatch):
     graph = g.graph()
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
     monkeypatch.setenv("THAW_MAX_MEMORY", str(resident + 256 * MIB))
-    session = thaw.Session(graph)
+    session = thaw.Session(graph, gpus="none")
     with raises("RESOURCE_EXHAUSTED", "would hold .* over the limit of .*THAW_MAX_MEMORY"):
         session.run(y, {"shape": [resident // 4 + 128 * MIB]})
     assert session.run(y, {"shape": [8 * MIB]}) == 8 * MIB
