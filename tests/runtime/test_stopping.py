@@ -78,7 +78,7 @@ def slow_step():
             y = g.op("MatMul", y, x)
         update = g.op("AssignAdd", add_variable(g, name, np.float32(0))[0], 1.0)
         y = g.op("Identity", y, control=[update], name=f"after_{name}")
-    session = g.session(threads=1)
+    session = g.session(threads=1, gpus="none")  # A GPU would have it all queued at once.
     session.initialize()
     return session, {"x": np.eye(400, dtype=np.float32)}
 
