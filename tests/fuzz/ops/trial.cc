@@ -24,7 +24,6 @@ bool TrustsDeclaredShape(const Step& step) {
 Status CheckWritten(const Tensors& results) {
   const std::string unwritten(4, static_cast<char>(kUnwrittenByte));
   for (const Tensor& result : results) {
-    if (result.dtype() == DType::kUint8) continue;  // In an image, the byte is a fair grey.
     if (kPlain.contains(result.dtype()) &&
         std::string_view(result.data<char>(), result.bytes()).find(unwritten) !=
             std::string::npos) {
