@@ -4,32 +4,16 @@
 #include <utility>
 #include <vector>
 
+#include "graph/passes/accumulator.h"
 #include "graph/passes/product_node.h"
 
 namespace thaw::impl {
 namespace {
 
-// A loop variable that is a list, in which each step sets one item and reads none.
-struct CollectedList {
-  static std::optional<CollectedList> Match(Node& carry, const Consumers& consumers) {
-    if (!carry.Is("_Carry") || consumers.Of(carry).size() != 2) return std::nullopt;
-    const Node* next = carry.inputs[1].node;
-    Node* set = next->Is("_Hold") ? next->inputs[0].node : nullptr;
-    if (set == nullptr || !set->Is("TensorListSetItem") || set->inputs[0] != carry.output() ||
-        consumers.Of(*set).size() != 1) {
-      return std::nullopt;
-    }
-    const Node& last = *consumers.Of(carry)[consumers.Of(carry)[0] == set ? 1 : 0];
-    if (!last.Is("_Hold") || consumers.Of(last).size() != 1) return std::nullopt;
-    Node* exit = consumers.Of(last)[0];
-    if (!exit->Is("_Exit")) return std::nullopt;
-    return CollectedList{&carry, set, exit};
-  }
-
-  Node* carry;
-  Node* set;
-  Node* exit;
-};
+// Whether the variable is a list, in which each step sets one item.
+bool CollectsItems(const Accumulator& list) {
+  return list.update->Is("TensorListSetItem") && list.update->inputs[0] == list.carry->output();
+}
 
 bool IsWorthDeferring(const Tensor& weights) {
   constexpr int64_t kLeastWeights = 16 << 10;  // Fewer stay in the nearest caches anyway.
@@ -37,12 +21,12 @@ bool IsWorthDeferring(const Tensor& weights) {
   return weights.size() >= kLeastWeights && weights.dim(0) <= 2 * weights.dim(1);
 }
 
-void Defer(Graph& graph, const CollectedList& list, Node& product) {
+void Defer(Graph& graph, const Accumulator& list, Node& product) {
   Node& exit = *list.exit;
   const Value initial = list.carry->inputs[0];
   list.carry->inputs[0] = graph.AddLike(exit, "_OperandList", {}, {initial})->output();
-  list.set->inputs[2] = product.inputs[0];
-  list.set->controls.insert(list.set->controls.end(), product.controls.begin(),
+  list.update->inputs[2] = product.inputs[0];
+  list.update->controls.insert(list.update->controls.end(), product.controls.begin(),
                             product.controls.end());
   product.controls.clear();
   Node& operands = *graph.AddLike(exit, "_Exit", exit.attrs(), exit.inputs);
@@ -54,7 +38,7 @@ void Defer(Graph& graph, const CollectedList& list, Node& product) {
   Node& rows = *graph.AddLike(product, "_JoinOperands", attrs, {operands.output()});
   rows.call.name += "/operands";
   product.inputs[0] = rows.output();
-  Node& items = *graph.AddLike(*list.set, "_SetDeferredItems", {},
+  Node& items = *graph.AddLike(*list.update, "_SetDeferredItems", {},
                                {initial, operands.output(), product.output()});
   items.call.name += "/deferred";
   items.loop = exit.loop;
@@ -69,9 +53,9 @@ Status DeferProducts(Graph& graph) {
   const Consumers consumers(graph);
   bool changed = false;
   for (Node* node : std::vector(graph.nodes())) {
-    const std::optional<CollectedList> list = CollectedList::Match(*node, consumers);
-    if (!list) continue;
-    Node& product = *list->set->inputs[2].node;
+    const std::optional<Accumulator> list = Accumulator::Match(*node, consumers);
+    if (!list || !CollectsItems(*list)) continue;
+    Node& product = *list->update->inputs[2].node;
     const Tensor* weights = WeightsOfDenseLayer(product);
     if (weights == nullptr || !IsWorthDeferring(*weights) || consumers.Sole(product) == nullptr) {
       continue;

@@ -9,6 +9,8 @@
 #include "graph/passes/multiply_ahead.h"
 #include "graph/passes/pair_convolutions.h"
 #include "graph/passes/simplify.h"
+#include "graph/passes/skip_unread.h"
+#include "graph/passes/sum_products.h"
 #include "graph/passes/trim_rnns.h"
 
 namespace thaw::impl {
@@ -21,6 +23,7 @@ StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& ev
   THAW_RETURN_IF_ERROR(Simplify(graph, evaluator, room));
   std::vector<FrozenVariable> frozen = FreezeVariables(graph, evaluator.state, changing);
   if (!frozen.empty()) THAW_RETURN_IF_ERROR(Simplify(graph, evaluator, room));
+  THAW_RETURN_IF_ERROR(SkipUnreadProducts(graph));
   THAW_RETURN_IF_ERROR(DropIdleControls(graph));
   THAW_RETURN_IF_ERROR(FoldBatchNorm(graph, evaluator.host.pool()));
   THAW_RETURN_IF_ERROR(FuseProducts(graph));
@@ -29,6 +32,7 @@ StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& ev
   THAW_RETURN_IF_ERROR(PairConvolutions(graph));
   THAW_RETURN_IF_ERROR(DeferProducts(graph));
   THAW_RETURN_IF_ERROR(MultiplyAhead(graph));
+  THAW_RETURN_IF_ERROR(SumProductsLater(graph));
   THAW_RETURN_IF_ERROR(FuseElementwise(graph));
   return frozen;
 }

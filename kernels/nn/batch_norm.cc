@@ -1,70 +1,16 @@
 // Batch normalisation, forward and backward.
+#include <algorithm>
 #include <cmath>
-#include <vector>
+#include <tuple>
+#include <utility>
 
 #include "core/op.h"
 #include "kernels/nn/batch_norm_gradient.h"
-#include "kernels/nn/normalization.h"
+#include "kernels/nn/channel_layout.h"
 #include "kernels/nn/ops.h"
 
 namespace thaw::impl {
 namespace {
-
-struct ChannelLayout : ChannelSizes {
-  // Calls `body(element, channel)` for the given blocks, in memory order.
-  template <typename Body>
-  void Visit(int64_t block, int64_t end_block, const Body& body) const {
-    for (; block < end_block; ++block) {
-      const int64_t first = block * channels;
-      if (inner == 1) {  // Apart, so that the loop over channels is the one that is vectorised.
-        for (int64_t c = 0; c < channels; ++c) body(first + c, c);
-        continue;
-      }
-      for (int64_t c = 0; c < channels; ++c) {
-        for (int64_t i = (first + c) * inner; i < (first + c + 1) * inner; ++i) body(i, c);
-      }
-    }
-  }
-
-  // For a `body` that writes to its element.
-  template <typename Body>
-  void ForEachElement(ThreadPool& pool, const Body& body) const {
-    pool.ParallelFor(outer, channels * inner,
-                     [&](int64_t begin, int64_t end) { Visit(begin, end, body); });
-  }
-
-  // The sum of `term(element, channel)` for each channel. It is cut into slabs by size alone,
-  // so that the result does not depend on the threads.
-  template <typename Term>
-  std::vector<double> Sums(ThreadPool& pool, const Term& term) const {
-    constexpr int64_t kMostSlabs = 16;
-    constexpr int64_t kBlocksInFloat = 32;  // Few enough that a float sum of them loses nothing.
-    const int64_t slabs =
-        std::clamp<int64_t>(per_channel() / 256, 1, std::clamp<int64_t>(outer, 1, kMostSlabs));
-    std::vector<double> sums(slabs * channels);
-    const int64_t slab_size = per_channel() / slabs * channels;
-    pool.ParallelFor(slabs, slab_size, [&](int64_t slab, int64_t end_slab) {
-      std::vector<float> partials(channels);
-      float* partial = partials.data();
-      for (; slab < end_slab; ++slab) {
-        double* sum = sums.data() + slab * channels;
-        const int64_t end = outer * (slab + 1) / slabs;
-        if (inner > 1) {
-          Visit(outer * slab / slabs, end, [=](int64_t i, int64_t c) { sum[c] += term(i, c); });
-          continue;
-        }
-        for (int64_t block = outer * slab / slabs; block < end; block += kBlocksInFloat) {
-          Visit(block, std::min(block + kBlocksInFloat, end),
-                [=](int64_t i, int64_t c) { partial[c] += term(i, c); });
-          for (int64_t c = 0; c < channels; ++c) sum[c] += std::exchange(partial[c], 0);
-        }
-      }
-    });
-    for (int64_t i = channels; i < slabs * channels; ++i) sums[i % channels] += sums[i];
-    sums.resize(channels);
-    return sums;
-  }
-};
 
 // Output 0 = (input 0 - mean) / sqrt(variance + epsilon) * scale + offset. `scale` may be null.
 template <typename T>
@@ -77,17 +23,31 @@ void Normalize(KernelContext& context, const ChannelLayout& layout, const T* mea
   }
   const T* x = context.input(0).data<T>();
   T* y = context.AllocateOrReuse(0, context.input(0).shape(), {0}).data<T>();
-  layout.ForEachElement(context.pool(), [=](int64_t i, int64_t c) {
-    y[i] = (x[i] - mean[c]) * factor[c] + offset[c];
-  });
+  layout.Scale(x, mean, factor, offset, y, context.pool());
 }
 
-// The average of `term(element, channel)` for each channel: NaN where there are no elements.
-template <typename Term>
-Tensor ChannelAverages(ThreadPool& pool, const ChannelLayout& layout, const Term& term) {
-  std::vector<double> sums = layout.Sums(pool, term);
-  for (double& sum : sums) sum /= static_cast<double>(layout.per_channel());
-  return Convert(Tensor::Vector(sums), DType::kFloat);
+// The mean and the variance of each channel: NaN where there are no elements.
+std::pair<Tensor, Tensor> ChannelMoments(const float* x, const ChannelLayout& layout,
+                                         ThreadPool& pool) {
+  const int64_t channels = layout.channels;
+  const auto count = static_cast<double>(layout.per_channel());
+  Tensor means = Tensor::Zeros(DType::kFloat, {channels});
+  Tensor variances(DType::kFloat, {channels});
+  const CentredRows centred = {x, means.data<float>()};
+  // Squares about zero serve unless a mean dwarfs its deviation. Then a second pass is about that.
+  bool is_centred = false;
+  for (int pass = 0; pass < 2 && !is_centred; ++pass) {
+    const Tensor sums = layout.Sums(centred, centred, pool);
+    is_centred = true;
+    for (int64_t c = 0; c < channels; ++c) {
+      const double shift = sums.data<double>()[c] / count;
+      const double variance = sums.data<double>()[channels + c] / count - shift * shift;
+      if (pass == 0 || std::isfinite(shift)) means.data<float>()[c] += shift;
+      variances.data<float>()[c] = std::max(variance, 0.0);
+      is_centred = is_centred && std::isfinite(variance) && shift * shift <= 4 * variance;
+    }
+  }
+  return {std::move(means), std::move(variances)};
 }
 
 class FusedBatchNorm final : public Kernel {
@@ -105,12 +65,8 @@ class FusedBatchNorm final : public Kernel {
     Tensor mean = context.input(3);
     Tensor variance = context.input(4);
     if (is_training_) {
-      const auto* x = context.input(0).data<float>();
-      mean = ChannelAverages(context.pool(), layout, [=](int64_t i, int64_t) { return x[i]; });
-      const auto* centre = mean.data<float>();
-      variance = ChannelAverages(context.pool(), layout, [=](int64_t i, int64_t c) {
-        return (x[i] - centre[c]) * (x[i] - centre[c]);
-      });
+      std::tie(mean, variance) =
+          ChannelMoments(context.input(0).data<float>(), layout, context.pool());
       // The running variance estimates the population's, so it takes Bessel's correction.
       const auto count = static_cast<float>(layout.per_channel());
       context.SetOutput(1, RunningAverage(context.input(3), mean, 1));
@@ -150,15 +106,18 @@ Status FusedBatchNormGrad(KernelContext& context) {
   const auto* dy = context.input(0).data<float>();
   const auto* x = context.input(1).data<float>();
   const auto* mean = context.input(3).data<float>();
-  const auto dy_sums = layout.Sums(context.pool(), [=](int64_t i, int64_t) { return dy[i]; });
-  const auto centred_sums =
-      layout.Sums(context.pool(), [=](int64_t i, int64_t c) { return dy[i] * (x[i] - mean[c]); });
+  const Tensor zeros = Tensor::Zeros(DType::kFloat, {layout.channels});
+  const auto* zero = zeros.data<float>();
+  const Tensor sums = layout.Sums({dy, zero}, {x, mean}, context.pool());
+  const auto* dy_sums = sums.data<double>();
+  const double* centred_sums = dy_sums + layout.channels;
 
   auto* scale_grad = context.Allocate(1, {layout.channels}).data<float>();
   auto* offset_grad = context.Allocate(2, {layout.channels}).data<float>();
-  std::vector<float> factor(layout.channels);
-  std::vector<float> through_mean(layout.channels);
-  std::vector<float> through_variance(layout.channels);
+  Tensor coefficients(DType::kFloat, {3, layout.channels});
+  auto* factor = coefficients.data<float>();
+  float* through_mean = factor + layout.channels;
+  float* through_variance = through_mean + layout.channels;
   const auto count = static_cast<double>(layout.per_channel());
   const float epsilon = context.attrs().Float("epsilon");
   for (int64_t c = 0; c < layout.channels; ++c) {
@@ -172,11 +131,9 @@ Status FusedBatchNormGrad(KernelContext& context) {
 
   auto* dx = context.AllocateOrReuse(0, shape, {0}).data<float>();
   if (context.attrs().Bool("is_training")) {
-    layout.ForEachElement(context.pool(), [&](int64_t i, int64_t c) {
-      dx[i] = factor[c] * (dy[i] - through_mean[c] - (x[i] - mean[c]) * through_variance[c]);
-    });
+    layout.Project({dy, through_mean}, {x, mean}, through_variance, factor, dx, context.pool());
   } else {
-    layout.ForEachElement(context.pool(), [&](int64_t i, int64_t c) { dx[i] = factor[c] * dy[i]; });
+    layout.Scale(dy, zero, factor, zero, dx, context.pool());
   }
   for (const int unused : {3, 4}) context.Allocate(unused, {0});
   return OkStatus();

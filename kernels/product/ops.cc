@@ -5,6 +5,7 @@ namespace thaw::impl {
 void RegisterProductOps(Registry& registry) {
   RegisterMatMulOps(registry);
   RegisterMatMulAheadOps(registry);
+  RegisterMatMulLaterOps(registry);
   RegisterConv2DOps(registry);
   RegisterEinsumOp(registry);
 }

@@ -9,6 +9,7 @@ void RegisterProductOps(Registry& registry);
 
 void RegisterMatMulOps(Registry& registry);
 void RegisterMatMulAheadOps(Registry& registry);
+void RegisterMatMulLaterOps(Registry& registry);
 void RegisterConv2DOps(Registry& registry);
 void RegisterConvolutionPairOp(Registry& registry);  // One of the Conv2D ops.
 void RegisterEinsumOp(Registry& registry);

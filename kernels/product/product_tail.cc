@@ -39,17 +39,6 @@ void ActivateInPlace(const Activation& activation, Tensor& tensor) {
   for (double& x : tensor.values<double>()) x = Activated(activation, x);
 }
 
-Status AddBroadcasting(const Tensor& addend, Tensor& sum, ThreadPool& pool) {
-  THAW_ASSIGN_OR_RETURN(const Shape shape, BroadcastShapes(sum.shape(), addend.shape()));
-  THAW_ASSIGN_OR_RETURN(const StridedView x_view, StridedView::Broadcast(sum.shape(), shape));
-  THAW_ASSIGN_OR_RETURN(const StridedView y_view, StridedView::Broadcast(addend.shape(), shape));
-  sum = ReadView(sum, x_view, pool);
-  const Tensor terms = ReadView(addend, y_view, pool);
-  return Dispatch<kWideFloats>(sum.dtype(), [&]<typename T>() {
-    std::ranges::transform(sum.values<T>(), terms.values<T>(), sum.data<T>(), std::plus());
-  });
-}
-
 // The inputs after the product's are the scale, the offset, the mean and the variance.
 Status NormalizeChannels(const KernelContext& context, double epsilon, Tensor& product) {
   const int64_t channels = product.shape().back();
@@ -73,6 +62,17 @@ bool IsPerChannel(const Tensor& addend, const Shape& shape, bool channels_first)
 }
 
 }  // namespace
+
+Status AddBroadcasting(const Tensor& addend, Tensor& sum, ThreadPool& pool) {
+  THAW_ASSIGN_OR_RETURN(const Shape shape, BroadcastShapes(sum.shape(), addend.shape()));
+  THAW_ASSIGN_OR_RETURN(const StridedView x_view, StridedView::Broadcast(sum.shape(), shape));
+  THAW_ASSIGN_OR_RETURN(const StridedView y_view, StridedView::Broadcast(addend.shape(), shape));
+  sum = ReadView(sum, x_view, pool);
+  const Tensor terms = ReadView(addend, y_view, pool);
+  return Dispatch<kWideFloats>(sum.dtype(), [&]<typename T>() {
+    std::ranges::transform(sum.values<T>(), terms.values<T>(), sum.data<T>(), std::plus());
+  });
+}
 
 StatusOr<ProductTail> ProductTail::Parse(const OpCall& call) {
   ProductTail tail;

@@ -21,6 +21,9 @@ inline constexpr std::string_view kFusedOpsAttrs =
     "num_args: int >= 0; fused_ops: list(string) = []; epsilon: float = 0.0001; "
     "leakyrelu_alpha: float = 0.2";
 
+// Replaces `sum` by `sum + addend`, as AddV2 would. For float and double.
+Status AddBroadcasting(const Tensor& addend, Tensor& sum, ThreadPool& pool);
+
 class ProductTail {
  public:
   // What comes first, from the inputs between the product's and the addends.

@@ -44,6 +44,14 @@ HWY_INLINE void StoreUpTo(FloatVec v, float* to, int64_t count) {
   }
 }
 
+// Calls `body(channel, count)` for each vector. The count of a whole one is a constant there.
+template <typename Body>
+HWY_INLINE void ForEachVector(int64_t channels, const Body& body) {
+  int64_t channel = 0;
+  for (; channel + kFloatLanes <= channels; channel += kFloatLanes) body(channel, kFloatLanes);
+  if (const int64_t rest = channels % kFloatLanes; rest > 0) body(channel, rest);
+}
+
 HWY_INLINE FloatVec ClampKeepingNan(FloatVec v, FloatVec low, FloatVec high) {
 #if HWY_ARCH_X86
   return hn::Min(high, hn::Max(low, v));  // Given a NaN, these return their second operand.

@@ -72,14 +72,6 @@ HWY_INLINE void TransformGradients(const FloatVec (&x)[4], FloatVec (&y)[6]) {
   y[5] = x[3];
 }
 
-// Calls `body(channel, count)` for each vector. The count of a whole one is a constant there.
-template <typename Body>
-HWY_INLINE void ForEachVector(int64_t channels, const Body& body) {
-  int64_t channel = 0;
-  for (; channel + kFloatLanes <= channels; channel += kFloatLanes) body(channel, kFloatLanes);
-  if (const int64_t rest = channels % kFloatLanes; rest > 0) body(channel, rest);
-}
-
 // From kSide x kSide pixels to kSpan x kSpan. Works down the columns, and then along the rows.
 template <int kSide, int kSpan, void (*kTransform)(const FloatVec (&)[kSide], FloatVec (&)[kSpan])>
 [[gnu::flatten]] void TransformSquare(const float* const* pixels, int64_t channels, float* to,

@@ -17,8 +17,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 KERNEL_TESTS = ROOT / "tests" / "kernels" / "cuda"
-# Seconds from the start. The timings come last, on an idle GPU.
-TESTS_END, TIMINGS_END = 330, 450
+# The timings come last, on an idle GPU.
+SECONDS_FOR_TIMINGS = 120
 START = time.monotonic()
 
 # The checks beside the files of KERNEL_TESTS, as arguments for pytest.
@@ -41,15 +41,24 @@ class Row:
     log: str = ""
 
 
+def stop(process):
+    """Gently at first, so that pytest reports the failures that it has seen."""
+    os.killpg(process.pid, signal.SIGINT)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(5)
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
 def run(command, environment, end):
-    """The exit status, or None at the deadline, and what it printed."""
+    """The exit status, or None at `end` seconds from the start, and what it printed."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         options = {"stdout": log, "stderr": log, "cwd": ROOT, "start_new_session": True}
         with subprocess.Popen(command, env=environment, **options) as process:
             try:
                 status = process.wait(max(1, end - (time.monotonic() - START)))
             except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
+                stop(process)
                 status = None
         log.seek(0)
         return status, log.read()
@@ -83,16 +92,16 @@ def pytest_command(*arguments):
     return [sys.executable, "-m", "pytest", "-q", "--tb=short", "-pno:cacheprovider", *arguments]
 
 
-def run_tests(check, arguments, environment):
-    status, log = run(pytest_command(*arguments), environment, TESTS_END)
-    if status is None:
-        return Row(check, "FAILED", "it did not end in time", log)
-    counts = re.findall(r"\d+ (?:passed|failed|errors?|skipped)", log.splitlines()[-1])
-    detail = ", ".join(counts) or f"it ended with status {status}"
+def run_tests(check, arguments, environment, end):
+    status, log = run(pytest_command("--durations=5", *arguments), environment, end)
+    summary = (log.splitlines() or [""])[-1]
+    counts = re.findall(r"\d+ (?:passed|failed|errors?|skipped)", summary)
+    detail = ", ".join(counts + ["out of time"] * (status is None))
+    detail = detail or f"it ended with status {status}"
     return Row(check, "ok" if status == 0 else "FAILED", detail, log)
 
 
-def run_sanitizer(tool, files, environment):
+def run_sanitizer(tool, files, environment, end):
     check = f"compute-sanitizer {tool}"
     path = os.environ.get("PATH", "") + os.pathsep + "/usr/local/cuda/bin"
     sanitizer = shutil.which("compute-sanitizer", path=path)
@@ -103,7 +112,7 @@ def run_sanitizer(tool, files, environment):
     # The tests of running out of memory make calls fail on purpose.
     command = [sanitizer, f"--tool={tool}", "--error-exitcode=1", "--report-api-errors=no"]
     tests = pytest_command("-v", "-v", *(KERNEL_TESTS / file for file in files))
-    status, log = run(command + tests, environment | {"PYTHONUNBUFFERED": "1"}, TESTS_END)
+    status, log = run(command + tests, environment | {"PYTHONUNBUFFERED": "1"}, end)
     findings = len(
         re.findall(r"^=+ (Invalid|Error|Warning|Barrier|Program hit)", log, re.MULTILINE)
     )
@@ -117,14 +126,14 @@ def run_timings(gpus, environment):
     is_simulated = gpus.startswith("sim")
     size = ["--tiny"] * is_simulated
     command = [sys.executable, "-m", "tests.hardware.time_thaw", *size]
-    halfway = (time.monotonic() - START + TIMINGS_END) / 2
-    status, log = run(command, environment | {"THAW_GPUS": gpus}, halfway)
+    end = time.monotonic() - START + SECONDS_FOR_TIMINGS
+    status, log = run(command, environment | {"THAW_GPUS": gpus}, end - SECONDS_FOR_TIMINGS / 2)
     if status != 0:
         return [Row("timings", "FAILED", "thaw's did not run to their end", log)]
     ours = json.loads(log.splitlines()[-1])
     if is_simulated:
         return [Row(name, "ok", "ran at a tiny size; a simulation has no timing") for name in ours]
-    status, log = ask_machine_python(ROOT / "tests/hardware/time_torch.py", end=TIMINGS_END)
+    status, log = ask_machine_python(ROOT / "tests/hardware/time_torch.py", end=end)
     theirs = {}
     with contextlib.suppress(ValueError, IndexError):
         theirs = json.loads(log.splitlines()[-1])
@@ -148,7 +157,7 @@ def open_gpu(gpus, environment):
     return Row("device", "ok", (found or gpus).splitlines()[0])
 
 
-def check(gpus, only):
+def check(gpus, only, seconds):
     environment = thaw_environment(gpus)
     rows = [open_gpu(gpus, environment)]
     if rows[0].result != "ok":
@@ -157,13 +166,13 @@ def check(gpus, only):
     kernels = {f"kernels: {file[5:-3].replace('_', ' ')}": [KERNEL_TESTS / file] for file in files}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         jobs = [
-            pool.submit(run_tests, name, arguments, environment)
+            pool.submit(run_tests, name, arguments, environment, seconds)
             for name, arguments in (kernels | OTHER_CHECKS).items()
             if re.search(only, name)
         ]
         for tool, chosen in [("memcheck", ["test_samples.py"]), ("racecheck", RACE_PRONE)]:
             if re.search(only, f"compute-sanitizer {tool}"):
-                jobs.append(pool.submit(run_sanitizer, tool, chosen, environment))
+                jobs.append(pool.submit(run_sanitizer, tool, chosen, environment, seconds))
         rows += [job.result() for job in jobs]
     return rows + (run_timings(gpus, environment) if re.search(only, "timings") else [])
 
@@ -172,9 +181,10 @@ def main():
     parser = argparse.ArgumentParser("run", description=__doc__)
     parser.add_argument("--gpus", default="cuda:1", help="sim:1 tries it without a GPU")
     parser.add_argument("--only", default="", metavar="REGEX", help="the checks to run")
+    parser.add_argument("--seconds", type=float, default=330, help="for all but the timings")
     parser.add_argument("--log", type=Path, default=Path("gpu_check.log"), help="for all output")
     args = parser.parse_args()
-    rows = check(args.gpus, args.only)
+    rows = check(args.gpus, args.only, args.seconds)
     args.log.write_text("".join(f"==== {row.check}\n{row.log}\n" for row in rows if row.log))
     width = max(len(row.check) for row in rows)
     for row in rows:
