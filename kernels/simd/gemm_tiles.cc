@@ -16,29 +16,47 @@ namespace {
 constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr int64_t kPanelWidth = kPanelVectors * kFloatLanes;
 
-template <int kRows, int kVectors>
-HWY_INLINE void AddToSums(FloatVec (&sums)[kRows][kVectors], const float* from, int64_t stride) {
+// Hides where a pointer came from. The compiler would otherwise work out each address of a tile
+// once, for all its uses, and keep them on the stack, which costs more than a shallow tile's sums.
+template <typename T>
+HWY_INLINE T* Opaque(T* pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
+
+// Calls `body(sum, address)` for each sum, with its place in a matrix.
+template <int kRows, int kVectors, typename T, typename Body>
+HWY_INLINE void ForEachSum(FloatVec (&sums)[kRows][kVectors], T* matrix, int64_t stride,
+                           const Body& body) {
   THAW_UNROLLED
-  for (int r = 0; r < kRows; ++r) {
+  for (int r = 0; r < kRows; ++r, matrix += stride) {
+    matrix = Opaque(matrix);
     THAW_UNROLLED
-    for (int v = 0; v < kVectors; ++v) {
-      sums[r][v] = hn::Add(sums[r][v], hn::LoadU(FloatTag(), from + r * stride + v * kFloatLanes));
-    }
+    for (int v = 0; v < kVectors; ++v) body(sums[r][v], matrix + v * kFloatLanes);
   }
 }
 
 template <int kRows, int kVectors>
-HWY_INLINE void StoreSums(FloatVec (&sums)[kRows][kVectors], const Activation& clamp, float* to,
-                          int64_t stride) {
-  const FloatTag d;
-  const FloatVec low = hn::Set(d, clamp.low);
-  const FloatVec high = hn::Set(d, clamp.high);
+HWY_INLINE void AddToSums(FloatVec (&sums)[kRows][kVectors], const float* from, int64_t stride) {
+  ForEachSum(sums, from, stride, [](FloatVec& sum, const float* term) HWY_ATTR {
+    sum = hn::Add(sum, hn::LoadU(FloatTag(), term));
+  });
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void StoreSums(FloatVec (&sums)[kRows][kVectors], float* to, int64_t stride) {
+  ForEachSum(sums, to, stride,
+             [](FloatVec& sum, float* place) HWY_ATTR { hn::StoreU(sum, FloatTag(), place); });
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void ClampSums(FloatVec (&sums)[kRows][kVectors], const Activation& clamp) {
+  const FloatVec low = hn::Set(FloatTag(), clamp.low);
+  const FloatVec high = hn::Set(FloatTag(), clamp.high);
   THAW_UNROLLED
   for (int r = 0; r < kRows; ++r) {
     THAW_UNROLLED
-    for (int v = 0; v < kVectors; ++v) {
-      hn::StoreU(ClampKeepingNan(sums[r][v], low, high), d, to + r * stride + v * kFloatLanes);
-    }
+    for (int v = 0; v < kVectors; ++v) sums[r][v] = ClampKeepingNan(sums[r][v], low, high);
   }
 }
 
@@ -47,14 +65,18 @@ template <int kRows, int kVectors>
 HWY_INLINE void FinishTile(const Tile& tile, FloatVec (&sums)[kRows][kVectors]) {
   constexpr int64_t kWidth = kVectors * kFloatLanes;
   const Epilogue& epilogue = tile.epilogue;
-  if (tile.columns == kWidth && epilogue.activation.curve == Activation::Curve::kNone) {
+  const Activation& activation = epilogue.activation;
+  if (tile.columns == kWidth && activation.curve == Activation::Curve::kNone) {
     if (tile.accumulate) AddToSums(sums, tile.c, tile.c_stride);
     if (epilogue.bias != nullptr) AddToSums(sums, epilogue.bias, 0);
     if (epilogue.residual != nullptr) AddToSums(sums, epilogue.residual, tile.c_stride);
-    StoreSums(sums, epilogue.activation, tile.c, tile.c_stride);
+    if (activation.low != Activation().low || activation.high != Activation().high) {
+      ClampSums(sums, activation);
+    }
+    StoreSums(sums, tile.c, tile.c_stride);
   } else {
     HWY_ALIGN float spilled[kRows * kWidth];
-    StoreSums(sums, Activation(), spilled, kWidth);
+    StoreSums(sums, spilled, kWidth);
     FinishRows(epilogue, tile.accumulate, spilled, kWidth, tile.c, tile.c_stride, kRows,
                tile.columns);
   }
@@ -83,13 +105,15 @@ void MultiplyTile(const Tile& tile) {
   FloatVec sums[kRows][kVectors];
   ZeroSums(sums);
   const float* a[kRows];
+  const float* c = tile.c;
   THAW_UNROLLED
-  for (int r = 0; r < kRows; ++r) {
+  for (int r = 0; r < kRows; ++r, c += tile.c_stride) {
     a[r] = tile.a_rows[r];
+    c = Opaque(c);
     // Where the depth is small, the stores would otherwise wait for their lines.
     THAW_UNROLLED
     for (size_t i = 0; i < kVectors * kFloatLanes; i += kAlignment / sizeof(float)) {
-      PrefetchForWriting(tile.c + r * tile.c_stride + i);
+      PrefetchForWriting(c + i);
     }
   }
   const float* b = tile.b;
