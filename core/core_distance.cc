@@ -4,6 +4,8 @@
 #include <array>
 #include <atomic>
 
+#include "core/coarse_clock.h"
+
 namespace thaw::impl {
 namespace {
 
@@ -12,15 +14,16 @@ class DistanceGauge {
  public:
   using Clock = std::chrono::steady_clock;
 
-  double Read() const { return Clock::now() < expiry_.load() ? distance_.load() : 1; }
+  bool is_current() const { return CoarseNow() < expiry_.load(); }
+  double Read() const { return is_current() ? distance_.load() : 1; }
 
   void Add(Clock::time_point start) {
-    constexpr std::chrono::duration<double, std::nano> kNear(40);
+    // Up to two steps are as good as near, and five count as four.
+    constexpr std::chrono::duration<double, std::nano> kStep(40);
     constexpr std::chrono::milliseconds kLifetime(20);
-    if (start < expiry_.load()) return;
     const Clock::time_point now = Clock::now();
     const size_t index = count_++ % kSamples;
-    samples_[index] = (now - start) / kNear;
+    samples_[index] = (now - start) / kStep - 1;
     if (index + 1 < kSamples) return;
     std::array<double, kSamples> sorted = {};
     std::ranges::copy(samples_, sorted.begin());
@@ -43,6 +46,8 @@ constinit DistanceGauge distance_gauge;
 }  // namespace
 
 double CoreDistance() { return distance_gauge.Read(); }
+
+bool WantsCoreDistanceSample() { return !distance_gauge.is_current(); }
 
 void SampleCoreDistance(std::chrono::steady_clock::time_point start) { distance_gauge.Add(start); }
 

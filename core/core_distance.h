@@ -12,6 +12,7 @@ inline constexpr double kMostCoreDistance = 4;
 // How much larger than usual a short job must be to repay sharing. One without recent samples.
 double CoreDistance();
 
+bool WantsCoreDistanceSample();
 // Says that a line has just come from another core, and that this began at `start`.
 void SampleCoreDistance(std::chrono::steady_clock::time_point start);
 

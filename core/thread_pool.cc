@@ -138,14 +138,15 @@ class ThreadPool::Workers {
   }
 
   void Offer(const Job& job) {
-    const Clock::time_point start = Clock::now();
+    const bool samples = !job.has_shares && WantsCoreDistanceSample();
+    const Clock::time_point start = samples ? Clock::now() : Clock::time_point();
     for (int t = 1; t < job.threads; ++t) {
       seats_[t].job = job;
       seats_[t].state.store(State::kOffered, std::memory_order_release);
     }
     // As an update, this waits until the offers can be seen.
     if (sleepers_.fetch_add(0) > 0) return Wake();
-    if (!job.has_shares) SampleCoreDistance(start);
+    if (samples) SampleCoreDistance(start);
   }
 
   void Wake() {

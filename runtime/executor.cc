@@ -10,6 +10,7 @@
 #include "runtime/device_step.h"
 #include "runtime/shape_check.h"
 #include "runtime/stop_check.h"
+#include "core/coarse_clock.h"
 
 namespace thaw::impl {
 

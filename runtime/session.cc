@@ -16,6 +16,7 @@
 #include "runtime/plan_of.h"
 #include "runtime/replay.h"
 #include "runtime/stop_check.h"
+#include "core/coarse_clock.h"
 
 namespace thaw::impl {
 

@@ -1,6 +1,5 @@
 #include "runtime/stop_check.h"
 
-#include <ctime>
 #include <utility>
 
 namespace thaw::impl {
@@ -20,13 +19,6 @@ Status StopCheck::AskAll() {
     THAW_RETURN_IF_ERROR(each->check_());
   }
   return OkStatus();
-}
-
-std::chrono::steady_clock::time_point CoarseNow() {
-  timespec now = {};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return std::chrono::steady_clock::time_point(std::chrono::seconds(now.tv_sec) +
-                                               std::chrono::nanoseconds(now.tv_nsec));
 }
 
 Status CheckTimeout(std::optional<double> seconds) {

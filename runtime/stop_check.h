@@ -27,9 +27,6 @@ class StopCheck {
   const StopCheck* outer_;
 };
 
-// The steady clock as of the system's last tick, a few milliseconds ago at most, and far cheaper.
-std::chrono::steady_clock::time_point CoarseNow();
-
 // Refuses a number of seconds that is not positive.
 Status CheckTimeout(std::optional<double> seconds);
 

@@ -4,39 +4,25 @@
 #include <utility>
 #include <vector>
 
-#include "core/convert.h"
 #include "graph/guard.h"
 #include "graph/passes/product_node.h"
 
 namespace thaw::impl {
 namespace {
 
-// A value that looks like `sequence[index]`. It need not be: the kernel compares the two.
-struct SequenceItem {
-  static std::optional<SequenceItem> Match(const Node& read) {
-    if (read.Is("TensorListGetItem") && read.inputs[0].node->Is("TensorListFromTensor")) {
-      return SequenceItem{read.inputs[0].node->inputs[0], read.inputs[1]};
-    }
-    if (read.Is("TensorArrayReadV3") && read.inputs[2].node->Is("TensorArrayScatterV3")) {
-      return SequenceItem{read.inputs[2].node->inputs[2], read.inputs[1]};
-    }
-    if (read.Is("StridedSlice")) return SequenceItem{read.inputs[0], read.inputs[1]};
-    return std::nullopt;
+// All the items, where `read` looks like `sequence[read.inputs[1]]`. It need not be:
+// the kernel compares the two. A list that a loop has made stands for its stacked items.
+std::optional<Value> SequenceReadBy(const Node& read) {
+  if (read.Is("TensorListGetItem")) {
+    const Node& list = *read.inputs[0].node;
+    if (list.Is("TensorListFromTensor")) return list.inputs[0];
+    if (list.Is("_Exit")) return read.inputs[0];
   }
-
-  bool IsKnownBefore(const Loop* loop) const {
-    return sequence.dtype() == DType::kFloat && index.dtype() == DType::kInt32 &&
-           !IsWithin(sequence.node->loop, loop);
+  if (read.Is("TensorArrayReadV3") && read.inputs[2].node->Is("TensorArrayScatterV3")) {
+    return read.inputs[2].node->inputs[2];
   }
-
-  Value sequence;
-  Value index;
-};
-
-bool JoinsTwoMatrices(const Node& node) {
-  if (!node.Is("ConcatV2") || node.inputs.size() != 3) return false;
-  const Tensor* axis = node.inputs[2].constant();
-  return axis != nullptr && axis->rank() == 0 && (IntAt(*axis) == 1 || IntAt(*axis) == -1);
+  if (read.Is("StridedSlice")) return read.inputs[0];
+  return std::nullopt;
 }
 
 bool TryMultiplyingAhead(Graph& graph, const Consumers& consumers, Node& product) {
@@ -46,8 +32,22 @@ bool TryMultiplyingAhead(Graph& graph, const Consumers& consumers, Node& product
   const Node& operand = *product.inputs[0].node;
   const bool has_state = JoinsTwoMatrices(operand) && consumers.Sole(operand) != nullptr;
   const Value item = has_state ? operand.inputs[0] : product.inputs[0];
-  const std::optional<SequenceItem> source = SequenceItem::Match(*item.node);
-  if (!source || !source->IsKnownBefore(product.loop)) return false;
+  std::optional<Value> sequence = SequenceReadBy(*item.node);
+  if (!sequence || IsWithin(sequence->node->loop, product.loop)) return false;
+  const Value index = item.node->inputs[1];
+  const bool is_list = sequence->dtype() == DType::kVariant;
+  if (index.dtype() != DType::kInt32 || (!is_list && sequence->dtype() != DType::kFloat) ||
+      (is_list && graph.registry().FindOp("_StackIfAlike") == nullptr)) {
+    return false;
+  }
+  const auto add_beside_sequence = [&](std::string_view op, std::vector<Value> inputs) {
+    Node& node = *graph.AddLike(product, op, {}, std::move(inputs));
+    node.call.name += "/ahead";
+    node.loop = sequence->node->loop;
+    node.guard = sequence->node->guard;
+    return node.output();
+  };
+  if (is_list) sequence = add_beside_sequence("_StackIfAlike", {*sequence});
 
   Attrs attrs = {{"N", Attr::Int(std::ssize(product.inputs) - 2)},
                  {"M", Attr::Int(has_state ? 1 : 0)},
@@ -63,16 +63,14 @@ bool TryMultiplyingAhead(Graph& graph, const Consumers& consumers, Node& product
                             operand.controls.end());
     NoteAbsorbed(product, operand);
   }
-  Node& store = *graph.AddLike(product, "_ProductsAhead", {}, {});
-  store.call.name += "/ahead";
-  store.loop = source->sequence.node->loop;
-  store.guard = source->sequence.node->guard;
-  inputs.insert(inputs.end(), {source->sequence, source->index, store.output()});
+  inputs.insert(inputs.end(), {*sequence, index, add_beside_sequence("_ProductsAhead", {})});
   graph.Rewrite(product, "_MatMulAhead", std::move(attrs), std::move(inputs));
   return true;
 }
 
 }  // namespace
+
+bool LooksLikeSequenceItem(Value value) { return SequenceReadBy(*value.node).has_value(); }
 
 Status MultiplyAhead(Graph& graph) {
   if (graph.registry().FindOp("_MatMulAhead") == nullptr) return OkStatus();

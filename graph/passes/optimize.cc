@@ -10,6 +10,7 @@
 #include "graph/passes/pair_convolutions.h"
 #include "graph/passes/simplify.h"
 #include "graph/passes/skip_unread.h"
+#include "graph/passes/split_loops.h"
 #include "graph/passes/sum_products.h"
 #include "graph/passes/trim_rnns.h"
 
@@ -31,6 +32,7 @@ StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& ev
   if (has_gpu) return frozen;
   THAW_RETURN_IF_ERROR(PairConvolutions(graph));
   THAW_RETURN_IF_ERROR(DeferProducts(graph));
+  THAW_RETURN_IF_ERROR(SplitLoops(graph));
   THAW_RETURN_IF_ERROR(MultiplyAhead(graph));
   THAW_RETURN_IF_ERROR(SumProductsLater(graph));
   THAW_RETURN_IF_ERROR(FuseElementwise(graph));

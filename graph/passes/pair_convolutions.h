@@ -5,8 +5,8 @@
 
 namespace thaw::impl {
 
-// Joins a convolution that is cheap for the size of its result to the depthwise one that reads it.
-// It follows FuseProducts, and its op runs only on the CPU.
+// Joins a convolution that is cheap for the size of its result to the depthwise one that reads it,
+// and to a 1x1 convolution after that. It follows FuseProducts, and its op runs only on the CPU.
 Status PairConvolutions(Graph& graph);
 
 }  // namespace thaw::impl

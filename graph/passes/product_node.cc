@@ -1,5 +1,7 @@
 #include "graph/passes/product_node.h"
 
+#include "core/convert.h"
+
 namespace thaw::impl {
 namespace {
 
@@ -64,6 +66,12 @@ const Tensor* WeightsOfDenseLayer(const Node& node) {
   const bool is_bias =
       node.attrs().Bool("broadcasts") && bias != nullptr && bias->shape() == Shape{weights->dim(1)};
   return is_bias ? weights : nullptr;
+}
+
+bool JoinsTwoMatrices(const Node& node) {
+  if (!node.Is("ConcatV2") || node.inputs.size() != 3) return false;
+  const Tensor* axis = node.inputs[2].constant();
+  return axis != nullptr && axis->rank() == 0 && (IntAt(*axis) == 1 || IntAt(*axis) == -1);
 }
 
 void NoteAbsorbed(Node& into, const Node& node) {

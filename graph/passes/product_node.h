@@ -35,6 +35,9 @@ struct ProductNode {
 // Each row of its result comes from one row of input 0. Null for any other node.
 const Tensor* WeightsOfDenseLayer(const Node& node);
 
+// Whether it is `concat([x, h], 1)`, given that those are matrices.
+bool JoinsTwoMatrices(const Node& node);
+
 // The input of a binary op that is not `value`, which must be the other.
 inline Value OtherInput(const Node& node, Value value) {
   return node.inputs[node.inputs[0] == value ? 1 : 0];

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/passes/flood.h"
 #include "graph/passes/product_node.h"
 
 namespace thaw::impl {
@@ -17,21 +18,6 @@ bool PassesValueOn(const Node& node) {
 bool MattersOnlyIfRead(const Node& node) {
   return IsProduct(node) || PassesValueOn(node) || IsAddition(node) || node.Is("AddN") ||
          node.Is("Reshape");
-}
-
-// By id, the `pending` nodes, and those that `neighbours(node, pending)` adds for each in turn.
-template <typename Neighbours>
-std::vector<bool> Flood(const Graph& graph, std::vector<Node*> pending,
-                        const Neighbours& neighbours) {
-  std::vector<bool> is_reached(graph.id_limit());
-  while (!pending.empty()) {
-    const Node& node = *pending.back();
-    pending.pop_back();
-    if (is_reached[node.id]) continue;
-    is_reached[node.id] = true;
-    neighbours(node, pending);
-  }
-  return is_reached;
 }
 
 std::vector<bool> FindNeeded(const Graph& graph) {

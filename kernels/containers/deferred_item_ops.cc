@@ -1,5 +1,6 @@
 // The ops with which a loop puts off computing the items of a list. It sets their operands in a
 // second list instead, and the items are made afterwards, from all the operands at once.
+#include <algorithm>
 #include <vector>
 
 #include "core/op.h"
@@ -69,6 +70,18 @@ Status SetDeferredItems(KernelContext& context) {
   return OkStatus();
 }
 
+Status StackIfAlike(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(const TensorList* list, InputList(context));
+  const auto is_like_first = [&](const Tensor& item) {
+    return item.dtype() == DType::kFloat && item.shape() == list->items[0].shape();
+  };
+  if (list->size() > 0 && std::ranges::all_of(list->items, is_like_first)) {
+    return StackItems(context, list->items, list->items[0].shape());
+  }
+  context.Allocate(0, {0});
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterDeferredItemOps(Registry& registry) {
@@ -90,6 +103,11 @@ void RegisterDeferredItemOps(Registry& registry) {
       .Attrs(kOperandType)
       .Shape(ScalarShapes)
       .Kernel(SetDeferredItems);
+  // The items along a new first axis, or an empty vector unless all are floats of one shape.
+  registry.Op("_StackIfAlike(list: variant) -> (items: element_dtype)")
+      .Attrs(kOperandType)
+      .Shape(UnknownShapes)
+      .Kernel(StackIfAlike);
 }
 
 }  // namespace thaw::impl

@@ -1,5 +1,6 @@
 // Many float32 elementwise ops as one node, whose inner values stay in the first-level cache.
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -130,12 +131,21 @@ class ChainKernel final : public Kernel {
   }
 
   Status Run(KernelContext& context) const override {
+    if (const ChainLayout* first = first_view_.load(std::memory_order_acquire);
+        Fits(first, context)) {
+      return RunWith(*first, context);
+    }
     THAW_ASSIGN_OR_RETURN(const std::shared_ptr<const ChainLayout> layout, LayoutFor(context));
+    return RunWith(*layout, context);
+  }
+
+ private:
+  Status RunWith(const ChainLayout& layout, KernelContext& context) const {
     const Tensor* tensors[ChainProgram::kMostValues];
     for (int i = 0; i < program_.num_inputs; ++i) tensors[i] = &context.input(i);
     Temporaries temporaries;
-    for (const auto& [value, output, donor] : layout->allocations) {
-      const Shape& shape = layout->shapes[value];
+    for (const auto& [value, output, donor] : layout.allocations) {
+      const Shape& shape = layout.shapes[value];
       if (output < 0) {
         tensors[value] = &temporaries.Add(shape);
       } else {
@@ -143,42 +153,53 @@ class ChainKernel final : public Kernel {
                                    : &context.AllocateOrReuse(output, shape, {donor});
       }
     }
-    for (const ChainStage& stage : layout->stages) {
+    for (const ChainStage& stage : layout.stages) {
       context.pool().ParallelFor(stage.blocks, stage.block_cycles, [&](int64_t begin, int64_t end) {
         BlockRunner runner(stage, tensors, sum_);
         for (int64_t block = begin; block < end; ++block) runner.Run(block);
       });
     }
-    for (const int output : layout->late_sums) {
+    for (const int output : layout.late_sums) {
       const int value = program_.results[output];
       const Tensor& terms = *tensors[program_.step(value).x];
       Shape reduced = Shape::Filled(terms.rank(), 0);
       reduced[*NormalizeAxis(program_.step(value).axis, terms.rank())] = 1;
       context.SetOutput(output, ReduceAxes(SumLoops(DType::kFloat), terms, reduced,
-                                           layout->shapes[value], context.pool()));
+                                           layout.shapes[value], context.pool()));
     }
     return OkStatus();
   }
 
- private:
+  bool Fits(const ChainLayout* layout, const KernelContext& context) const {
+    bool fits = layout != nullptr;
+    for (int i = 0; fits && i < program_.num_inputs; ++i) {
+      fits = layout->shapes[i] == context.input(i).shape();
+    }
+    return fits;
+  }
+
   StatusOr<std::shared_ptr<const ChainLayout>> LayoutFor(const KernelContext& context) const {
     const std::lock_guard lock(mutex_);
-    bool fits = latest_ != nullptr;
-    for (int i = 0; fits && i < program_.num_inputs; ++i) {
-      fits = latest_->shapes[i] == context.input(i).shape();
-    }
-    if (fits) return latest_;
+    if (Fits(latest_.get(), context)) return latest_;
     std::vector<PartialShape> shapes;
     shapes.reserve(program_.num_values());
     for (int i = 0; i < program_.num_inputs; ++i) shapes.emplace_back(context.input(i).shape());
     THAW_ASSIGN_OR_RETURN(ChainLayout layout, ChainLayout::For(program_, std::move(shapes)));
-    return latest_ = std::make_shared<const ChainLayout>(std::move(layout));
+    latest_ = std::make_shared<const ChainLayout>(std::move(layout));
+    if (first_ == nullptr) {
+      first_ = latest_;
+      first_view_.store(first_.get(), std::memory_order_release);
+    }
+    return latest_;
   }
 
   ChainProgram program_;
   ReductionLoops sum_ = FindTunedLoops(TunedReduction::kSum);
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const ChainLayout> latest_;
+  // The first is kept for good, so that runs of fixed shapes take no lock.
+  mutable std::shared_ptr<const ChainLayout> first_;
+  mutable std::atomic<const ChainLayout*> first_view_ = nullptr;
 };
 
 Status ChainShapes(ShapeContext& context) {

@@ -1,134 +1,52 @@
 // _Conv2DThenDepthwise: a convolution and the depthwise one that reads it, each with a bias and a
-// clamp. A large image between them is made a band of rows at a time, and never leaves the cache.
+// clamp. `projection` may add a 1x1 convolution: its filter, its bias and perhaps a residual.
 #include <algorithm>
-#include <cstring>
 #include <memory>
 #include <string_view>
 
 #include "core/op.h"
 #include "core/packing_kernel.h"
+#include "kernels/product/banded_convolutions.h"
 #include "kernels/product/convolution_geometry.h"
 #include "kernels/product/convolution_memory.h"
-#include "kernels/product/convolve.h"
-#include "kernels/product/float_convolution.h"
-#include "kernels/product/float_depthwise.h"
 #include "kernels/product/ops.h"
+#include "kernels/product/product_tail.h"
 
 namespace thaw::impl {
 namespace {
 
-constexpr int64_t kBandElements = 64 << 10;
+constexpr int kProjectionFilter = 5;
+constexpr int kProjectionBias = 6;
+constexpr int kResidual = 7;
 
-// The attributes of one of the two convolutions.
+StatusOr<Activation> ParseClamp(const Attrs& attrs, std::string_view prefix) {
+  const std::vector<float>& clamp = attrs.Floats(Cat(prefix, "clamp"));
+  THAW_REQUIRE(clamp.size() == 2, prefix, "clamp must have two entries, but is ", clamp);
+  return Activation{.low = clamp[0], .high = clamp[1]};
+}
+
+// The attributes of one of the first two convolutions.
 struct PairStage {
   static StatusOr<PairStage> Parse(const Attrs& attrs, std::string_view prefix) {
     Attrs own;
-    for (const char* name : {"strides", "padding", "explicit_paddings", "dilations", "clamp"}) {
+    for (const char* name : {"strides", "padding", "explicit_paddings", "dilations"}) {
       own.Set(name, attrs.Get(Cat(prefix, name)));
     }
-    const std::vector<float>& clamp = own.Floats("clamp");
-    THAW_REQUIRE(clamp.size() == 2, prefix, "clamp must have two entries, but is ", clamp);
+    THAW_ASSIGN_OR_RETURN(const Activation clamp, ParseClamp(attrs, prefix));
     THAW_ASSIGN_OR_RETURN(WindowAttrs window, WindowAttrs::Parse(own, 2));
-    return PairStage{std::move(window), {.low = clamp[0], .high = clamp[1]}};
+    return PairStage{std::move(window), clamp};
   }
 
   WindowAttrs window;
   Activation clamp;
 };
 
-// Some rows of one image's output, as a convolution of only the input rows that they read.
-struct RowBand {
-  RowBand(const Window& whole, int64_t first, int64_t end) : window(whole) {
-    const WindowAxis& axis = whole.height();
-    const int64_t start = axis.InputAt(first, 0);
-    const int64_t stop = axis.InputAt(end - 1, axis.size - 1) + 1;
-    first_input = std::clamp<int64_t>(start, 0, axis.input);
-    end_input = std::clamp<int64_t>(stop, 0, axis.input);
-    window.batch = 1;
-    WindowAxis& part = window.axes[1];
-    part.input = end_input - first_input;
-    part.output = end - first;
-    part.pad_before = first_input - start;
-    part.pad_after = stop - end_input;
-  }
-
-  Window window;
-  int64_t first_input = 0;
-  int64_t end_input = 0;
-};
-
-// Whether each window reads some of the image, and windows leave no rows out between them.
-bool CoversRows(const WindowAxis& axis) {
-  return axis.dilation == 1 && axis.stride <= axis.size && axis.pad_before < axis.size &&
-         axis.InputAt(axis.output - 1, 0) < axis.input;
-}
-
-// One run, with checked shapes.
-struct PairJob {
-  void RunWhole() const;
-  // For rows of the output, which are numbered through the whole batch.
-  void RunInBands(int64_t row, int64_t end) const;
-
-  const Tensor& input;
-  const ConstantFilter& filter;
-  const Window& first;
-  Epilogue first_tail;
-  const float* depthwise_filter;
-  const Window& second;
-  Epilogue second_tail;
-  Tensor& output;
-  ThreadPool& pool;
-};
-
-void PairJob::RunWhole() const {
-  Tensor between(DType::kFloat, second.InputShape());
-  if (!FinishEmptyConvolution(input, first_tail, between)) {
-    filter.Convolve(input, first, first_tail, between.data<float>(), pool);
-  }
-  if (FinishEmptyConvolution(between, second_tail, output)) return;
-  ConvolveFloatsDepthwise(between, depthwise_filter, second.channels, second, second_tail,
-                          output.data<float>(), pool);
-}
-
-void PairJob::RunInBands(int64_t row, int64_t end) const {
-  const WindowAxis& height = second.height();
-  const int64_t input_row = first.width().input * first.channels;
-  const int64_t between_row = second.width().input * second.channels;
-  const int64_t output_row = second.width().output * second.channels;
-  // An even number, as the depthwise loops take two rows at once.
-  const int64_t most = 2 * std::max<int64_t>(kBandElements / (2 * height.stride * between_row), 1);
-  Tensor between(DType::kFloat, {(most - 1) * height.stride + height.size, between_row});
-  auto* const rows = between.data<float>();
-  int64_t held_first = 0;
-  int64_t held_end = 0;
-  while (row < end) {
-    const int64_t y = row % height.output;
-    const int64_t count = std::min({most, end - row, height.output - y});
-    const RowBand band(second, y, y + count);
-    const int64_t kept = y == 0 ? 0 : std::max<int64_t>(held_end - band.first_input, 0);
-    if (kept > 0) {
-      std::memmove(rows, rows + (band.first_input - held_first) * between_row,
-                   kept * between_row * sizeof(float));
-    }
-    if (band.first_input + kept < band.end_input) {
-      const RowBand fresh(first, band.first_input + kept, band.end_input);
-      const int64_t start = row / height.output * first.height().input + fresh.first_input;
-      filter.Convolve(input.View(start * input_row, fresh.window.InputShape()), fresh.window,
-                      first_tail, rows + kept * between_row, pool);
-    }
-    ConvolveFloatsDepthwise(between, depthwise_filter, second.channels, band.window, second_tail,
-                            output.data<float>() + row * output_row, pool);
-    held_first = band.first_input;
-    held_end = band.end_input;
-    row += count;
-  }
-}
-
 class ConvolutionPair final : public Kernel, public PackingKernel {
  public:
   Status Prepare(PrepareContext& context) override {
     THAW_ASSIGN_OR_RETURN(first_, PairStage::Parse(context.attrs(), ""));
     THAW_ASSIGN_OR_RETURN(second_, PairStage::Parse(context.attrs(), "depthwise_"));
+    if (context.attrs().Int("P") > 0) THAW_RETURN_IF_ERROR(PrepareProjection(context));
     const Tensor* filter = context.constant(1);
     if (filter == nullptr || filter->rank() != 4 || filter->size() == 0) return OkStatus();
     filter_ = context.Derive<ConstantFilter>(
@@ -154,7 +72,18 @@ class ConvolutionPair final : public Kernel, public PackingKernel {
     THAW_ASSIGN_OR_RETURN(
         const Window second,
         second_.window.Resolve(first.OutputShape(), depthwise.shape().Slice(0, 2)));
-    const PairJob job = {
+    THAW_REQUIRE(projection_ == nullptr || projection_->rows() == channels,
+                 "the 1x1 filter must be for ", channels, " channels, but has shape ",
+                 context.input(kProjectionFilter).shape());
+    const Shape shape = second.OutputShape(projection_ ? projection_->columns() : channels);
+    const Tensor* residual = context.num_inputs() > kResidual ? &context.input(kResidual) : nullptr;
+    const bool broadcasts = residual != nullptr && residual->shape() != shape;
+    Epilogue last_tail;
+    if (projection_ != nullptr) last_tail.bias = context.input(kProjectionBias).data<float>();
+    if (residual != nullptr && !broadcasts) last_tail.residual = residual->data<float>();
+    if (!broadcasts) last_tail.activation = projection_clamp_;
+    Tensor& output = context.Allocate(0, shape);
+    BandedConvolutions{
         .input = context.input(0),
         .filter = *filter_,
         .first = first.window,
@@ -162,25 +91,36 @@ class ConvolutionPair final : public Kernel, public PackingKernel {
         .depthwise_filter = depthwise.data<float>(),
         .second = second,
         .second_tail = {.bias = context.input(4).data<float>(), .activation = second_.clamp},
-        .output = context.Allocate(0, second.OutputShape(channels)),
-        .pool = context.pool()};
-    // The rows where two shares meet are computed twice, so each thread has just one.
-    const int64_t shares = job.pool.size();
-    const int64_t rows = second.batch * second.height().output;
-    if (job.input.size() == 0 || job.output.size() == 0 ||
-        rows < 2 * shares * second.height().size ||
-        second.InputShape().num_elements() < shares * kBandElements ||
-        !CoversRows(first.window.height()) || !CoversRows(second.height())) {
-      job.RunWhole();
-      return OkStatus();
-    }
-    job.pool.ForEachTask(shares, [&](int64_t share, int /*thread*/) {
-      job.RunInBands(rows * share / shares, rows * (share + 1) / shares);
-    });
+        .projection = projection_.get(),
+        .projection_tail = last_tail,
+        .output = output,
+        .pool = context.pool()}
+        .Run();
+    if (!broadcasts) return OkStatus();
+    THAW_RETURN_IF_ERROR(AddBroadcasting(*residual, output, context.pool()));
+    ApplyEpilogue({.activation = projection_clamp_}, output.data<float>(), output.data<float>(),
+                  output.size());
     return OkStatus();
   }
 
  private:
+  Status PrepareProjection(PrepareContext& context) {
+    const int64_t count = context.attrs().Int("P");
+    THAW_REQUIRE(count == 2 || count == 3, "a projection has 2 or 3 inputs, not ", count);
+    THAW_ASSIGN_OR_RETURN(projection_clamp_, ParseClamp(context.attrs(), "projection_"));
+    const Tensor* filter = context.constant(kProjectionFilter);
+    const Tensor* bias = context.constant(kProjectionBias);
+    THAW_REQUIRE(filter != nullptr && bias != nullptr && filter->rank() == 4 &&
+                     filter->shape().Product(0, 2) == 1 && bias->size() == filter->dim(3),
+                 "a projection needs a constant 1x1 filter, and a constant bias for each channel");
+    projection_ = context.Derive<PackedMatrix>(kProjectionFilter, Cat(filter->shape()), [&] {
+      return PackedMatrix(MatrixView::Dense(filter->data<float>(), filter->dim(2), filter->dim(3)),
+                          &context.pool());
+    });
+    context.ReleaseConstant(kProjectionFilter);
+    return OkStatus();
+  }
+
   StatusOr<ConvolutionGeometry> ResolveFirst(const KernelContext& context) const {
     return ConvolutionAttrs{.window = first_.window}.ResolveForward(context);
   }
@@ -188,6 +128,8 @@ class ConvolutionPair final : public Kernel, public PackingKernel {
   PairStage first_;
   PairStage second_;
   std::shared_ptr<const ConstantFilter> filter_;
+  Activation projection_clamp_;
+  std::shared_ptr<const PackedMatrix> projection_;
 };
 
 StatusOr<PartialShape> PairStageOutput(const Attrs& attrs, std::string_view prefix,
@@ -204,6 +146,12 @@ Status ConvolutionPairShape(ShapeContext& context) {
                           PairStageOutput(context.attrs(), filter == 1 ? "" : "depthwise_", shape,
                                           context.input(filter), context.input(1).dim(3)));
   }
+  if (context.num_inputs() > kProjectionFilter) {
+    shape = {shape.dim(0), shape.dim(1), shape.dim(2), context.input(kProjectionFilter).dim(3)};
+  }
+  if (context.num_inputs() > kResidual) {
+    THAW_ASSIGN_OR_RETURN(shape, BroadcastPartialShapes(shape, context.input(kResidual)));
+  }
   context.Set(0, std::move(shape));
   return OkStatus();
 }
@@ -212,26 +160,29 @@ double ConvolutionPairFlops(const OpCall& call, std::span<const Shape> inputs,
                             std::span<const Shape> outputs) {
   const StatusOr<PartialShape> between = PairStageOutput(call.attrs, "", inputs[0], inputs[1], 1);
   if (!between.ok()) return 0;
+  const int64_t projection =
+      inputs.size() > kProjectionFilter ? inputs[kProjectionFilter].num_elements() : 0;
   return 2.0 * between->dims().num_elements() * inputs[1].num_elements() +
-         2.0 * outputs[0].Product(0, 3) * inputs[3].num_elements();
+         2.0 * outputs[0].Product(0, 3) * (inputs[3].num_elements() + projection);
 }
 
-// A band for each thread, or a whole image that is no larger.
+// Of each image between: a band or two for each thread, or the whole if that is no larger.
 HiddenBytes ConvolutionPairScratch(const OpCall& call, std::span<const Shape> inputs, int threads) {
   const StatusOr<PartialShape> between = PairStageOutput(call.attrs, "", inputs[0], inputs[1], 1);
   if (!between.ok()) return {};
   const int64_t elements =
-      std::min(between->dims().num_elements() * inputs[2].num_elements(), threads * kBandElements);
-  return {.scratch = elements * static_cast<int64_t>(sizeof(float))};
+      std::min(between->dims().num_elements() * inputs[2].num_elements(), 2 * threads * kBandElements);
+  const int64_t images = inputs.size() > kProjectionFilter ? 2 : 1;
+  return {.scratch = images * elements * static_cast<int64_t>(sizeof(float))};
 }
 
 }  // namespace
 
 void RegisterConvolutionPairOp(Registry& registry) {
   OpBuilder op = registry.Op(
-      "_Conv2DThenDepthwise(input: T, filter: T, bias: T, depthwise_filter: T, depthwise_bias: T)"
-      "-> (output: T)");
-  op.Attrs("T: {float}").Shape(ConvolutionPairShape).Flops(ConvolutionPairFlops);
+      "_Conv2DThenDepthwise(input: T, filter: T, bias: T, depthwise_filter: T, depthwise_bias: T,"
+      "projection: P * T) -> (output: T)");
+  op.Attrs("T: {float}; P: int >= 0; projection_clamp: list(float) = []").Shape(ConvolutionPairShape).Flops(ConvolutionPairFlops);
   op.Kernel<ConvolutionPair>().Hides(ConvolutionPairScratch);
   op.Attrs(
       "strides: list(int); padding: {'SAME', 'VALID', 'EXPLICIT'}; explicit_paddings: list(int); "

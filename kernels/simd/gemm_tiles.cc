@@ -123,10 +123,9 @@ void MultiplyTile(const Tile& tile) {
     int64_t at = tile.run_offsets[run];
     int64_t left = tile.run_length;
     do {
-      __builtin_prefetch(prefetch);
-      if (kVectors * sizeof(FloatVec) > 2 * kAlignment) {
-        __builtin_prefetch(prefetch + kAlignment);
-      }
+      // A narrow tile has no load to spare.
+      if (2 * kVectors > kPanelVectors) __builtin_prefetch(prefetch);
+      if (kVectors * sizeof(FloatVec) > 2 * kAlignment) __builtin_prefetch(prefetch + kAlignment);
       THAW_UNROLLED
       for (int r = 0; r < kRows; ++r) AddScaledRow(a[r][at], b, sums[r]);
       at += tile.a_step;

@@ -165,3 +165,58 @@ def test_a_deferred_product_keeps_its_errors():
         g.session(gpus="none").run(y, decoder_feeds([0], width=3))
     with raises("INVALID_ARGUMENT", "there is no item 5"):
         g.session(gpus="none").run(y, decoder_feeds([5]))
+
+
+def summed_products(add="AddN", is_read=False, shrinks=False):
+    """Adds transpose(x[step]) @ y[step] to `total` on each step."""
+    g = GraphBuilder()
+    xs, ys, total = (g.placeholder(name, np.float32) for name in ("x", "y", "total"))
+
+    def body(f, step, xs, ys, total, seen):
+        x, y = (f.op("GatherV2", each, step, 0) for each in (xs, ys))
+        if shrinks:
+            x, y = (f.op("Slice", each, f.op("Pack", [step, 0]), [-1, -1]) for each in (x, y))
+        terms = [total, f.op("MatMul", x, y, transpose_a=True, name="product")]
+        grown = f.op("AddN", terms) if add == "AddN" else f.op(add, *terms)
+        return xs, ys, grown, f.op("AddV2", seen, total) if is_read else seen
+
+    steps = g.op("GatherV2", g.op("Shape", xs), 0, 0)
+    inputs = [g.const(0), steps, xs, ys, total, g.const(0.0)]
+    return g, functional_while(g, g, "loop", inputs, body)[-2:]
+
+
+def sum_feeds(steps, batch, total=(300, 270)):
+    x, y = normal(steps, batch, 300) / 8, normal(steps, batch, 270, seed=1) / 8
+    return {"x:0": x, "y:0": y, "total:0": normal(*total, seed=2)}
+
+
+@pytest.mark.parametrize("add", ["AddN", "AddV2"])
+def test_products_summed_later(add):
+    g, (total, _) = summed_products(add)
+    assert "product/last" in profiled(g, total, sum_feeds(2, 1))
+    session = g.session(gpus="none")
+    for steps, batch in [(40, 7), (3, 64), (2, 65), (1, 1), (0, 2), (3, 0)]:
+        feeds = sum_feeds(steps, batch)
+        want = feeds["total:0"] + np.einsum("tbi,tbj->ij", feeds["x:0"], feeds["y:0"])
+        assert_near(session.run(total, feeds), want, 1e-5)
+        assert_near(feeds["total:0"], normal(300, 270, seed=2), 0)
+
+
+def test_summed_products_may_differ_in_rows():
+    g, (total, _) = summed_products(shrinks=True)
+    assert_unchanged(g, total, sum_feeds(30, 80))
+
+
+@pytest.mark.parametrize("shape", [(), (270,), (2, 300, 270)])
+def test_a_sum_broadcasts_only_where_its_op_does(shape):
+    g, (total, _) = summed_products("AddV2")
+    assert_unchanged(g, total, sum_feeds(5, 2, shape))
+    g, (total, _) = summed_products("AddN")
+    with raises("INVALID_ARGUMENT", "'product'.*must have the same shape"):
+        g.session(gpus="none").run(total, sum_feeds(5, 2, shape))
+
+
+def test_a_sum_that_the_loop_reads_is_kept_whole():
+    g, results = summed_products(is_read=True)
+    assert "product/last" not in profiled(g, results, sum_feeds(2, 1))
+    assert_unchanged(g, results[1], sum_feeds(5, 2))

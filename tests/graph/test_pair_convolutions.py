@@ -1,4 +1,4 @@
-"""A convolution and the depthwise one after it give the same results as one node."""
+"""A convolution, the depthwise one after it and a 1x1 one give the same results as one node."""
 
 import numpy as np
 import pytest
@@ -68,3 +68,39 @@ def test_an_error_names_both():
         "INVALID_ARGUMENT", r"(?s)(?=.*'Conv2D')(?=.*'DepthwiseConv2dNative').*does not fit"
     ):
         g.session(gpus="none").run(y, {"x:0": normal(1, 2, 2, 3)})
+
+
+def projected(residual=True, outputs=24, size=1, stride=1, **geometry):
+    g, _, y = pair(**geometry)
+    weights = normal(size, size, CHANNELS, outputs) / 8
+    y = g.op("Conv2D", y, weights, strides=[1, stride, stride, 1], padding="SAME", name="Conv2D_1")
+    y = g.op("BiasAdd", y, normal(outputs))
+    return g, g.op("Relu", g.op("AddV2", y, g.placeholder("r", np.float32)) if residual else y)
+
+
+@pytest.mark.parametrize("shape", [(1, 83, 77), (3, 41, 50), (1, 7, 9), (0, 7, 9)])
+@pytest.mark.parametrize("outputs", [3, 24, 80])
+@pytest.mark.parametrize("residual", ["none", "whole", "a row", "a higher rank"])
+def test_a_projection_changes_no_result(shape, outputs, residual):
+    g, y = projected(residual != "none", outputs)
+    feeds = {"x:0": normal(*shape, 3)}
+    shapes = {"whole": shape, "a row": shape[2:], "a higher rank": (2, *shape)}
+    if residual in shapes:
+        feeds["r:0"] = normal(*shapes[residual], outputs, seed=3)
+    want = g.session(optimize=False).run(y, feeds)
+    for threads in (1, 3):
+        session = g.session(threads=threads, gpus="none")
+        assert_near(session.run(y, feeds), want, 1e-4)
+    assert convolution_nodes(session, y, feeds) == 1
+
+
+@pytest.mark.parametrize("geometry", [{"size": 3}, {"stride": 2}])
+def test_other_convolutions_stay_apart(geometry):
+    g, y = projected(residual=False, **geometry)
+    assert convolution_nodes(g.session(gpus="none"), y, {"x:0": normal(1, 4, 4, 3)}) == 2
+
+
+def test_a_residual_that_does_not_fit_is_refused():
+    g, y = projected()
+    with raises("INVALID_ARGUMENT", r"'Conv2D_1'.*\[1,4,4,24\].*\[5\]"):
+        g.session(gpus="none").run(y, {"x:0": normal(1, 4, 4, 3), "r:0": normal(5)})

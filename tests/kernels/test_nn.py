@@ -57,6 +57,29 @@ def test_the_statistics_of_an_empty_batch_are_nan():
     assert np.isnan(got[1:3]).all()
 
 
+@pytest.mark.parametrize("channels", [1, 16, 37])
+@pytest.mark.parametrize("mean", [0, 1.9, 1e4])
+def test_statistics_of_many_pixels_keep_their_digits(mean, channels):
+    x, dy = normal(3, 41, 50, channels) + np.float32(mean), normal(3, 41, 50, channels, seed=1)
+    ones, exact = np.ones(channels, np.float32), x.astype(np.float64)
+    y, _, _, *saved = run_op("FusedBatchNormV3", x, ones, ones, ones, ones)
+    assert_near(saved[0], exact.mean((0, 1, 2)), 1e-6)
+    assert_near(saved[1], exact.var((0, 1, 2)), 2e-6)
+    z = (exact - saved[0]) / np.sqrt(saved[1] + 1e-4)
+    assert_near(y, z + 1)
+    dx = run_op("FusedBatchNormGradV3", dy, x, ones, *saved)[0]
+    want = dy - dy.mean((0, 1, 2)) - z * (dy * z).mean((0, 1, 2))
+    assert_near(dx, want / np.sqrt(saved[1] + 1e-4))
+
+
+def test_statistics_of_extreme_channels():
+    x = np.ones((1, 4, 4, 4), np.float32) * np.float32([1, 1, 2**70, 0.1])
+    x[0, 1, 2, :2] = np.inf, np.nan
+    mean, variance = run_op("FusedBatchNormV3", x, *[np.ones(4, np.float32)] * 4)[3:5]
+    assert_near(mean, np.float32([np.inf, np.nan, 2**70, 0.1]))
+    assert_near(variance, np.float32([np.nan, np.nan, 0, 0]))
+
+
 def test_batch_norm_checks_its_vectors():
     with raises("INVALID_ARGUMENT", r"'variance' .* 3 channels, but has shape \[2\]"):
         run_op("FusedBatchNorm", images("NHWC"), SCALE, OFFSET, MEAN, normal(2), is_training=False)
