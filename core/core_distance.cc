@@ -18,12 +18,11 @@ class DistanceGauge {
   double Read() const { return is_current() ? distance_.load() : 1; }
 
   void Add(Clock::time_point start) {
-    // Up to two steps are as good as near, and five count as four.
-    constexpr std::chrono::duration<double, std::nano> kStep(40);
+    constexpr std::chrono::duration<double, std::nano> kNear(40);
     constexpr std::chrono::milliseconds kLifetime(20);
     const Clock::time_point now = Clock::now();
     const size_t index = count_++ % kSamples;
-    samples_[index] = (now - start) / kStep - 1;
+    samples_[index] = (now - start) / kNear;
     if (index + 1 < kSamples) return;
     std::array<double, kSamples> sorted = {};
     std::ranges::copy(samples_, sorted.begin());

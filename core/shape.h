@@ -56,6 +56,7 @@ class Shape {
   int64_t& back() { return begin()[rank_ - 1]; }
   int64_t back() const { return begin()[rank_ - 1]; }
 
+  void clear() { rank_ = 0; }
   void push_back(int64_t size);
   void Append(const Shape& other);
   void Insert(int axis, int64_t size);

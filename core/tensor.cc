@@ -160,7 +160,7 @@ Tensor& Tensor::operator=(Tensor&& other) noexcept {
 
 void Tensor::Reset() {
   if (buffer_ != nullptr) Unref();
-  shape_ = Shape();
+  shape_.clear();
   data_ = nullptr;
   size_ = 0;
   dtype_ = DType::kInvalid;

@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
@@ -157,7 +158,9 @@ void ZeroElements(Tensor& tensor, int64_t offset, int64_t count);
 template <typename T>
 T* ObjectOf(const Tensor& handle) {
   if (!kHandles.contains(handle.dtype()) || handle.size() == 0) return nullptr;
-  return dynamic_cast<T*>(handle.data<ObjectPtr>()->get());
+  Object* object = handle.data<ObjectPtr>()->get();
+  if (object != nullptr && &typeid(*object) == &typeid(T)) return static_cast<T*>(object);  // Fast.
+  return dynamic_cast<T*>(object);
 }
 
 }  // namespace thaw::impl

@@ -23,7 +23,9 @@ constexpr int64_t kDotDepth = 2048;
 // For a block of B that is packed on the stack.
 constexpr int64_t kScratchDepth = 128;
 constexpr int64_t kWidestPanel = 64;
-// A B of this many elements stays in the second-level cache, beside the rest.
+// A B of more elements does not stay in the first-level cache.
+constexpr int64_t kNearestElements = 12 << 10;
+// One of this many stays in the second-level cache, beside the rest.
 constexpr int64_t kCachedElements = 64 << 10;
 // One of more elements comes from the last cache at best.
 constexpr int64_t kNearElements = 1 << 20;
@@ -117,15 +119,17 @@ void MultiplyRows(const GemmJob& job, Tile& tile, int64_t count) {
   }
 }
 
+void FindPackedBlock(const GemmJob& job, int64_t column, const DepthBlock& block, Tile& tile) {
+  tile.b_stride = VectorsFor(job.kernels, tile.columns) * job.kernels.lanes;
+  tile.b =
+      job.b.data + column * job.packed_rows + (job.first_packed_row + block.first) * tile.b_stride;
+}
+
 // Points `tile` at a block of B, which is copied to `scratch` where it cannot be read in place.
 void FindBlockOfB(const GemmJob& job, int64_t column, const DepthBlock& block, float* scratch,
                   Tile& tile) {
+  if (job.source == PanelSource::kPacked) return FindPackedBlock(job, column, block, tile);
   tile.b_stride = VectorsFor(job.kernels, tile.columns) * job.kernels.lanes;
-  if (job.source == PanelSource::kPacked) {
-    tile.b = job.b.data + column * job.packed_rows +
-             (job.first_packed_row + block.first) * tile.b_stride;
-    return;
-  }
   const MatrixView part = job.b.Block(block.first, column, block.size, tile.columns);
   if (job.source == PanelSource::kByColumns) {
     tile.b = part.data;
@@ -139,21 +143,35 @@ void FindBlockOfB(const GemmJob& job, int64_t column, const DepthBlock& block, f
   }
 }
 
+// Lacks B and its columns. Every member is given, as clearing the rest is slow.
+Tile TileFor(const GemmJob& job, const float* const* a_rows, const GemmOutput& c,
+             const DepthBlock& block) {
+  // The residual goes in first, as it may lie where the partial sums are about to.
+  const bool is_first = block.first == 0;
+  const bool is_last = block.first + block.size == job.b.rows;
+  return {.a_rows = a_rows,
+          .run_offsets = block.run_offsets,
+          .runs = block.runs,
+          .run_length = std::min(block.size, job.a.run_length),
+          .a_step = job.a_step,
+          .b = nullptr,
+          .b_stride = 0,
+          .b_is_far = job.b.rows * job.b.columns > kNearElements,
+          .prefetch = nullptr,
+          .prefetch_step = 0,
+          .c = c.data,
+          .c_stride = c.row_stride,
+          .columns = 0,
+          .accumulate = c.accumulate || !is_first,
+          .epilogue = {is_first ? c.epilogue.bias : nullptr,
+                       is_first ? c.epilogue.residual : nullptr,
+                       is_last ? c.epilogue.activation : Activation()}};
+}
+
 void MultiplyBlock(const GemmJob& job, const float* const* a_rows, int64_t count,
                    const GemmOutput& c, int64_t column, const DepthBlock& block) {
-  Tile tile = {.a_rows = a_rows,
-               .run_offsets = block.run_offsets,
-               .runs = block.runs,
-               .run_length = std::min(block.size, job.a.run_length),
-               .a_step = job.a_step,
-               .b_is_far = job.b.rows * job.b.columns > kNearElements,
-               .c = c.data,
-               .c_stride = c.row_stride,
-               .columns = std::min(job.kernels.panel_width, job.b.columns - column),
-               .accumulate = c.accumulate || block.first > 0};
-  // The residual goes in first, as it may lie where the partial sums are about to.
-  if (block.first == 0) tile.epilogue = {c.epilogue.bias, c.epilogue.residual};
-  if (block.first + block.size == job.b.rows) tile.epilogue.activation = c.epilogue.activation;
+  Tile tile = TileFor(job, a_rows, c, block);
+  tile.columns = std::min(job.kernels.panel_width, job.b.columns - column);
   alignas(kAlignment) float scratch[kScratchDepth * kWidestPanel];
   FindBlockOfB(job, column, block, scratch, tile);
   MultiplyRows(job, tile, count);
@@ -187,17 +205,37 @@ void MultiplyPanel(const GemmJob& job, const float* const* a_rows, int64_t count
 }
 
 struct GemmRange {
+  int64_t At(int64_t i, bool backwards) const { return backwards ? begin + end - 1 - i : i; }
+
   int64_t begin;
   int64_t end;
 };
 
+// For one row in one run, and a packed B. A panel takes so little time that the way to it counts.
+void MultiplyRowByPanels(const GemmJob& job, GemmRange panels, bool backwards) {
+  const DepthBlock whole = {0, job.b.rows, job.a.run_offsets.data(), 1};
+  const Epilogue& epilogue = job.c.epilogue;
+  Tile tile = TileFor(job, &job.a.data, job.c, whole);
+  for (int64_t i = panels.begin; i < panels.end; ++i) {
+    const int64_t column = panels.At(i, backwards) * job.kernels.panel_width;
+    tile.c = job.c.data + column;
+    tile.columns = std::min(job.kernels.panel_width, job.b.columns - column);
+    if (epilogue.bias != nullptr) tile.epilogue.bias = epilogue.bias + column;
+    if (epilogue.residual != nullptr) tile.epilogue.residual = epilogue.residual + column;
+    FindPackedBlock(job, column, whole, tile);
+    job.kernels.multiply_row[VectorsFor(job.kernels, tile.columns) - 1](tile);
+  }
+}
+
 // Computes at most kBlockRows rows of some panels.
 void MultiplyRectangle(const GemmJob& job, GemmRange rows, GemmRange panels, bool backwards) {
+  if (job.rows == 1 && job.source == PanelSource::kPacked && job.a.run_offsets.size() == 1) {
+    return MultiplyRowByPanels(job, panels, backwards);
+  }
   const float* a_rows[kBlockRows];
   FindRows(job.a, rows.begin, rows.end - rows.begin, a_rows);
   for (int64_t i = panels.begin; i < panels.end; ++i) {
-    const int64_t panel = backwards ? panels.begin + panels.end - 1 - i : i;
-    const int64_t column = panel * job.kernels.panel_width;
+    const int64_t column = panels.At(i, backwards) * job.kernels.panel_width;
     MultiplyPanel(job, a_rows, rows.end - rows.begin, job.c.From(rows.begin, column), column);
   }
 }
@@ -296,7 +334,7 @@ void MultiplyPacked(const PatchMatrix& a, int64_t a_step, const PackedRows& part
     return RunJob({b.kernels(), a, 1, rows, columns, PanelSource::kByColumns, c}, false, pool);
   }
   const bool backwards =
-      rows <= kTileRows && depth * b.columns() > kCachedElements && b.NextSweepIsBackwards();
+      rows <= kTileRows && depth * b.columns() > kNearestElements && b.NextSweepIsBackwards();
   const MatrixView panels = {b.data(), depth, b.columns()};
   RunJob({b.kernels(), a, a_step, rows, panels, PanelSource::kPacked, c, b.rows(), first},
          backwards, pool);
@@ -337,7 +375,7 @@ void PackedMatrix::Pack(const MatrixView& b, Tensor storage, ThreadPool* pool) {
   columns_ = b.columns;
   kernels_ = &BestTileKernels();
   if (panels_.size() == 0) return;
-  if (rows_ * columns_ > kCachedElements) sweeps_ = std::make_shared<std::atomic<uint32_t>>(0);
+  if (rows_ * columns_ > kNearestElements) sweeps_ = std::make_shared<std::atomic<uint32_t>>(0);
   if (columns_ <= kernels_->lanes / 2) {
     by_columns_ = Tensor(DType::kFloat, {columns_, rows_});
     for (int64_t j = 0; j < columns_; ++j) {
@@ -377,7 +415,10 @@ Tensor PackedMatrix::Unpacked() const {
 }
 
 bool PackedMatrix::NextSweepIsBackwards() const {
-  return sweeps_->fetch_add(1, std::memory_order_relaxed) % 2 == 1;
+  // A lost update costs less than a locked one.
+  const uint32_t sweeps = sweeps_->load(std::memory_order_relaxed);
+  sweeps_->store(sweeps + 1, std::memory_order_relaxed);
+  return sweeps % 2 == 1;
 }
 
 void Gemm(const MatrixView& a, const PackedMatrix& b, const GemmOutput& c, ThreadPool* pool) {

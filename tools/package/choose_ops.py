@@ -1,7 +1,6 @@
 """Chooses the ops of a small build. Prints them, as THAW_ONLY_OPS takes them."""
 
 import argparse
-import functools
 import re
 import sys
 from pathlib import Path
@@ -15,6 +14,11 @@ ALWAYS_KEPT_FAMILY = "control"
 OPS_THAT_DIFFERENTIATE = {"SymbolicGradient", "ThawGradient"}
 # The code between a file and its plan. Of the rest, a small build has only the autodiff.
 RUNTIME_SOURCES = ["graph/**/*.cc", "graph/**/*.h", "runtime/*.cc", "runtime/*.h"]
+LOOPS = {"Enter", "RefEnter", "StatelessWhile", "While"}
+# Passes that have nothing to do in a model with none of these ops. Each looks for its own first.
+PASS_TRIGGERS = dict.fromkeys(
+    ["defer_products", "multiply_ahead", "split_loops", "sum_products"], LOOPS
+)
 # Where a name stands like this, the code only looks for the op.
 COMPARISON = re.compile(r'(\bIs\(|[=!]= |(starts|ends)_with\()"\w+"')
 
@@ -36,8 +40,7 @@ std::string_view OpsLeftOutOfBuild() {{
 """
 
 
-@functools.cache
-def ops_that_thaw_may_add() -> set[str]:
+def ops_that_thaw_may_add(model_ops: set[str]) -> set[str]:
     """Every word that loading, restoring or a pass spells out, other than to compare with it.
 
     That is a few too many, but a new pass needs no entry anywhere.
@@ -45,7 +48,8 @@ def ops_that_thaw_may_add() -> set[str]:
     words = set()
     for pattern in RUNTIME_SOURCES:
         for source in ROOT.glob(pattern):
-            if source.parent.name != "autodiff":
+            is_idle = source.stem in PASS_TRIGGERS and not PASS_TRIGGERS[source.stem] & model_ops
+            if source.parent.name != "autodiff" and not is_idle:
                 words |= set(re.findall(r'"(\w+)"', COMPARISON.sub("", source.read_text())))
     return words
 
@@ -54,7 +58,7 @@ def choose(model_ops: set[str]) -> list[Group]:
     if model_ops & OPS_THAT_DIFFERENTIATE:
         return groups()
     index = read_index()
-    needed = model_ops | ops_that_thaw_may_add()
+    needed = model_ops | ops_that_thaw_may_add(model_ops)
     return [
         group
         for group in groups()
