@@ -100,6 +100,22 @@ HWY_INLINE void AddScaledRow(float scale, const float* row, FloatVec (&sums)[kVe
   }
 }
 
+// Given the choice, the compiler puts some results where their factors were, and moves them back.
+template <int kVectors>
+HWY_INLINE void AddScaledRowInPlace(float scale, const float* row, FloatVec (&sums)[kVectors]) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  const FloatTag d;
+  THAW_UNROLLED
+  for (int v = 0; v < kVectors; ++v) {
+    asm("vfmadd231ps %2, %1, %0"
+        : "+v"(sums[v].raw)
+        : "v"(hn::Set(d, scale).raw), "v"(hn::LoadU(d, row + v * kFloatLanes).raw));
+  }
+#else
+  AddScaledRow(scale, row, sums);
+#endif
+}
+
 template <int kRows, int kVectors>
 void MultiplyTile(const Tile& tile) {
   FloatVec sums[kRows][kVectors];
@@ -118,20 +134,37 @@ void MultiplyTile(const Tile& tile) {
   }
   const float* b = tile.b;
   const char* prefetch = tile.prefetch;
+  const auto fetch_ahead = [&](int64_t steps) HWY_ATTR {
+    // A narrow tile has no load to spare.
+    if (2 * kVectors > kPanelVectors) __builtin_prefetch(prefetch);
+    if (kVectors * sizeof(FloatVec) > 2 * kAlignment) __builtin_prefetch(prefetch + kAlignment);
+    prefetch += steps * tile.prefetch_step;
+  };
+  // The usual tile takes several steps at once. A core that runs two threads, or has AVX2 and
+  // decodes four instructions in a cycle, is short of slots for the counting.
+  constexpr int64_t kWidth = kVectors * kFloatLanes;
+  constexpr int kSteps = 4;
+  const bool is_usual = kRows >= kTileRows - 1 && tile.a_step == 1 && tile.b_stride == kWidth &&
+                        kSteps * tile.prefetch_step <= std::max<int64_t>(2 * kWidth, kAlignment);
   int64_t run = 0;
   do {
     int64_t at = tile.run_offsets[run];
     int64_t left = tile.run_length;
-    do {
-      // A narrow tile has no load to spare.
-      if (2 * kVectors > kPanelVectors) __builtin_prefetch(prefetch);
-      if (kVectors * sizeof(FloatVec) > 2 * kAlignment) __builtin_prefetch(prefetch + kAlignment);
+    for (; is_usual && left >= kSteps; left -= kSteps, at += kSteps, b += kSteps * kWidth) {
+      fetch_ahead(kSteps);
+      THAW_UNROLLED
+      for (int step = 0; step < kSteps; ++step) {
+        THAW_UNROLLED
+        for (int r = 0; r < kRows; ++r) {
+          AddScaledRowInPlace(a[r][at + step], b + step * kWidth, sums[r]);
+        }
+      }
+    }
+    for (; left > 0; --left, at += tile.a_step, b += tile.b_stride) {
+      fetch_ahead(1);
       THAW_UNROLLED
       for (int r = 0; r < kRows; ++r) AddScaledRow(a[r][at], b, sums[r]);
-      at += tile.a_step;
-      b += tile.b_stride;
-      prefetch += tile.prefetch_step;
-    } while (--left > 0);
+    }
   } while (++run < tile.runs);
   FinishTile(tile, sums);
 }
