@@ -28,7 +28,7 @@ constexpr bool kRecycles = false;  // Recycling would hide overruns and use afte
 constexpr bool kRecycles = true;
 #endif
 
-// Sizes are rounded up to one of four steps between powers of two, which wastes under a quarter.
+// Small sizes are rounded up to one of four steps between powers of two, which wastes under a quarter.
 constexpr int kStepBits = 2;
 constexpr size_t kSmallest = kAlignment << kStepBits;
 
@@ -48,6 +48,12 @@ static_assert(BytesOf(ClassOf(257)) == 320 && BytesOf(ClassOf(512)) == 512);
 
 constexpr size_t kLargestSmall = size_t{64} << 10;
 constexpr int kSmallClasses = ClassOf(kLargestSmall) + 1;
+
+// Large ones have finer steps, as the end of a block in a huge page takes memory even if untouched.
+constexpr size_t LargeBlockFor(size_t bytes) {
+  const size_t step = std::bit_floor(bytes) / 64;
+  return (bytes + step - 1) & ~(step - 1);
+}
 
 // Small blocks, kept by the thread that freed them, so that no lock is taken.
 class ThreadCache {
@@ -217,7 +223,7 @@ class RecyclingAllocator final : public Allocator, public Metered {
  public:
   void* Allocate(size_t bytes) override {
     if (bytes > (SIZE_MAX >> 2)) return nullptr;
-    void* block = kRecycles ? Recycle(ClassOf(bytes)) : TakeFromHeap(bytes);
+    void* block = kRecycles ? Recycle(bytes) : TakeFromHeap(bytes);
     if (block != nullptr) meter().Count(ElementBytes(bytes));
     return block;
   }
@@ -226,7 +232,7 @@ class RecyclingAllocator final : public Allocator, public Metered {
     meter().Count(-ElementBytes(bytes));
     const int size_class = ClassOf(bytes);
     if (kRecycles && size_class >= kSmallClasses) {
-      large_.Free(block, BytesOf(size_class));
+      large_.Free(block, LargeBlockFor(bytes));
     } else if (!kRecycles || !thread_cache.Push(size_class, block)) {
       std::free(block);
     }
@@ -245,8 +251,9 @@ class RecyclingAllocator final : public Allocator, public Metered {
     return MayTakeMemory(bytes) && posix_memalign(&block, kAlignment, bytes) == 0 ? block : nullptr;
   }
 
-  void* Recycle(int size_class) {
-    if (size_class >= kSmallClasses) return large_.Allocate(BytesOf(size_class));
+  void* Recycle(size_t bytes) {
+    const int size_class = ClassOf(bytes);
+    if (size_class >= kSmallClasses) return large_.Allocate(LargeBlockFor(bytes));
     void* block = thread_cache.Pop(size_class);
     return block != nullptr ? block : TakeFromHeap(BytesOf(size_class));
   }

@@ -99,16 +99,21 @@ void DropPages(const Tensor& tensor) {
   if (IsMapped(tensor)) DropPages({tensor.data<char>(), tensor.bytes()});
 }
 
-Tensor Unmapped(const Tensor& tensor) {
+Tensor Unmapped(const Tensor& tensor, ThreadPool* pool) {
   if (!IsMapped(tensor)) return tensor;
   CheckStillMapped(tensor);
-  constexpr size_t kStep = 4 << 20;  // So that it is never in memory twice.
   Tensor copy(tensor.dtype(), tensor.shape());
-  for (size_t done = 0; done < tensor.bytes(); done += kStep) {
-    const std::string_view step(tensor.data<char>() + done, std::min(kStep, tensor.bytes() - done));
-    std::memcpy(copy.data<char>() + done, step.data(), step.size());
-    DropPages(step);
-  }
+  const auto copy_bytes = [&](int64_t done, int64_t end) {
+    constexpr int64_t kStep = 2 << 20;  // So that it is never in memory twice.
+    for (; done < end; done += kStep) {
+      const std::string_view step(tensor.data<char>() + done, std::min(kStep, end - done));
+      std::memcpy(copy.data<char>() + done, step.data(), step.size());
+      DropPages(step);
+    }
+  };
+  // Most of the time goes into touching fresh memory, which threads can do side by side.
+  const auto bytes = static_cast<int64_t>(tensor.bytes());
+  pool != nullptr ? pool->ParallelFor(bytes, 0.25, copy_bytes) : copy_bytes(0, bytes);
   return copy;
 }
 

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "core/tensor.h"
+#include "core/thread_pool.h"
 
 namespace thaw::impl {
 
@@ -28,7 +29,7 @@ void CheckStillMapped(const Tensor& tensor);
 // Says that a tensor has been read. It ignores one that is not mapped.
 void DropPages(const Tensor& tensor);
 // A checked copy in ordinary memory, or else `tensor` itself.
-Tensor Unmapped(const Tensor& tensor);
+Tensor Unmapped(const Tensor& tensor, ThreadPool* pool = nullptr);
 
 }  // namespace thaw::impl
 

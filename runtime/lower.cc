@@ -70,7 +70,7 @@ class Lowering {
     if (!IsMapped(constant)) return constant;
     return *plan_.copied_constants.emplace_back(
         std::static_pointer_cast<const Tensor>(state_.Derive(
-            constant, "", [&] { return std::make_shared<const Tensor>(Unmapped(constant)); })));
+            constant, "", [&] { return std::make_shared<const Tensor>(Unmapped(constant, &devices_[0]->pool())); })));
   }
 
   int32_t SlotOf(const Value& value) {
