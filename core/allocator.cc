@@ -28,7 +28,8 @@ constexpr bool kRecycles = false;  // Recycling would hide overruns and use afte
 constexpr bool kRecycles = true;
 #endif
 
-// Small sizes are rounded up to one of four steps between powers of two, which wastes under a quarter.
+// Small sizes are rounded up to one of four steps between powers of two, which wastes under a
+// quarter.
 constexpr int kStepBits = 2;
 constexpr size_t kSmallest = kAlignment << kStepBits;
 

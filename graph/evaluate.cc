@@ -19,7 +19,8 @@ StatusOr<std::vector<Tensor>> Evaluator::Evaluate(const OpCall& call,
   // No input is offered as a constant: packing would not pay for one run.
   PrepareContext context(call, host, state, std::vector<const Tensor*>(inputs.size()));
   THAW_RETURN_IF_ERROR(Catching([&] {
-    if (!call.op->Is(kShapeOnly)) for (Tensor& input : inputs) input = Unmapped(input, &host.pool());
+    if (!call.op->Is(kShapeOnly))
+      for (Tensor& input : inputs) input = Unmapped(input, &host.pool());
     return kernel->Prepare(context);
   }));
   return RunKernel(*kernel, call, host, state, std::move(inputs));

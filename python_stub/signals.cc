@@ -1,7 +1,7 @@
 #include "python_stub/signals.h"
 
-#include "python_stub/bindings.h"
 #include "core/coarse_clock.h"
+#include "python_stub/bindings.h"
 
 namespace thaw::impl {
 

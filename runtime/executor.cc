@@ -5,12 +5,12 @@
 #include <shared_mutex>
 #include <utility>
 
+#include "core/coarse_clock.h"
 #include "core/subnormals.h"
 #include "core/variable.h"
 #include "runtime/device_step.h"
 #include "runtime/shape_check.h"
 #include "runtime/stop_check.h"
-#include "core/coarse_clock.h"
 
 namespace thaw::impl {
 

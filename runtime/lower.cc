@@ -69,8 +69,9 @@ class Lowering {
   const Tensor& InMemory(const Tensor& constant) {
     if (!IsMapped(constant)) return constant;
     return *plan_.copied_constants.emplace_back(
-        std::static_pointer_cast<const Tensor>(state_.Derive(
-            constant, "", [&] { return std::make_shared<const Tensor>(Unmapped(constant, &devices_[0]->pool())); })));
+        std::static_pointer_cast<const Tensor>(state_.Derive(constant, "", [&] {
+          return std::make_shared<const Tensor>(Unmapped(constant, &devices_[0]->pool()));
+        })));
   }
 
   int32_t SlotOf(const Value& value) {

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/coarse_clock.h"
 #include "core/io/writable_paths.h"
 #include "runtime/compiler.h"
 #include "runtime/executor.h"
@@ -16,7 +17,6 @@
 #include "runtime/plan_of.h"
 #include "runtime/replay.h"
 #include "runtime/stop_check.h"
-#include "core/coarse_clock.h"
 
 namespace thaw::impl {
 

@@ -27,7 +27,7 @@ void Defer(Graph& graph, const Accumulator& list, Node& product) {
   list.carry->inputs[0] = graph.AddLike(exit, "_OperandList", {}, {initial})->output();
   list.update->inputs[2] = product.inputs[0];
   list.update->controls.insert(list.update->controls.end(), product.controls.begin(),
-                            product.controls.end());
+                               product.controls.end());
   product.controls.clear();
   Node& operands = *graph.AddLike(exit, "_Exit", exit.attrs(), exit.inputs);
   operands.controls = std::exchange(exit.controls, {});

@@ -32,7 +32,8 @@ bool CanPair(const Node& first, const Node& second) {
   const Tensor* filter = FilterOfPlainStage(first, 3);
   const Tensor* depthwise = FilterOfPlainStage(second, 2);
   // A filter for one channel may turn out to be depthwise itself.
-  return first.inputs.size() == 3 && second.inputs.size() == 3 && filter != nullptr && depthwise != nullptr && filter->dim(2) > 1 &&
+  return first.inputs.size() == 3 && second.inputs.size() == 3 && filter != nullptr &&
+         depthwise != nullptr && filter->dim(2) > 1 &&
          (filter->shape().Product(0, 2) == 1 || filter->dim(2) <= kMostChannelsOfWideFilter) &&
          depthwise->dim(2) == filter->dim(3) && depthwise->dim(3) == 1;
 }

@@ -39,9 +39,10 @@ bool IsCandidate(const Node& node) {
   return JoinsTwoMatrices(joined) && joined.guard == node.guard &&
          joined.inputs[0].node->loop == node.loop && !LooksLikeSequenceItem(joined.inputs[0]) &&
          test.loop == node.loop && test.attrs().Int("choices") == 2 &&
-         std::ranges::all_of(test.guard, [&](const Condition& outer) {
-           return outer.selector->loop != node.loop;
-         }) && test.guard.size() + 1 == node.guard.size();
+         std::ranges::all_of(
+             test.guard,
+             [&](const Condition& outer) { return outer.selector->loop != node.loop; }) &&
+         test.guard.size() + 1 == node.guard.size();
 }
 
 // Moves `product`, and all in its loop that depends on it, to a second loop.
@@ -103,7 +104,8 @@ class LoopSplit {
 
  private:
   bool IsReplayed(const Node& reader, Value input) const {
-    return input == x_ && is_moved_[reader.id] && Conjoin(reader.guard, step_guard_) == reader.guard;
+    return input == x_ && is_moved_[reader.id] &&
+           Conjoin(reader.guard, step_guard_) == reader.guard;
   }
 
   void FindMoved() {
@@ -136,9 +138,8 @@ class LoopSplit {
     for (const Node* node : graph_.nodes()) {
       if (is_moved_[node->id]) AddSources(*node, sources);
     }
-    is_copied_ = Flood(graph_, std::move(sources), [&](const Node& node, std::vector<Node*>& more) {
-      AddSources(node, more);
-    });
+    is_copied_ = Flood(graph_, std::move(sources),
+                       [&](const Node& node, std::vector<Node*>& more) { AddSources(node, more); });
   }
 
   // Whether a node that stays has the handle of a TensorArray, say, that a moved one has too.
@@ -171,7 +172,9 @@ class LoopSplit {
     return node.output();
   }
 
-  Value Integer(int32_t value) { return graph_.AddConstant(product_.name(), Tensor::Scalar(value)); }
+  Value Integer(int32_t value) {
+    return graph_.AddConstant(product_.name(), Tensor::Scalar(value));
+  }
 
   Value AddCarry(Value initial) {
     return Add(Place::kEveryTest, "_Carry", TypeAttr(initial.dtype()), {initial, initial});

@@ -96,6 +96,8 @@ Status PushOntoList(KernelContext& context) {
   const int64_t index = list->size();
   THAW_REQUIRE(list->max_size < 0 || index < list->max_size, "the list is full at ",
                Count(list->max_size, "item"));
+  constexpr size_t kFirstRoom = 32;  // A loop seldom has fewer steps.
+  list->items.reserve(kFirstRoom);
   THAW_RETURN_IF_ERROR(list->Resize(index + 1));
   return list->Set(index, std::move(item));
 }

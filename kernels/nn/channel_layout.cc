@@ -15,7 +15,8 @@ float CentredAt(const CentredRows& x, int64_t element, int64_t channel) {
 
 void AddRowSums(const CentredRows& u, const CentredRows& v, int64_t rows, int64_t channels,
                 double* sums) {
-  constexpr int64_t kRowsInFloat = 64;  // Few enough that a float sum of them loses next to nothing.
+  constexpr int64_t kRowsInFloat =
+      64;  // Few enough that a float sum of them loses next to nothing.
   Tensor partials = Tensor::Zeros(DType::kFloat, {2, channels});
   auto* partial = partials.data<float>();
   for (int64_t row = 0; row < rows; row += kRowsInFloat) {

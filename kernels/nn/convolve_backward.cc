@@ -2,8 +2,8 @@
 
 #include <cstring>
 #include <numeric>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "kernels/product/convolve.h"
 
 namespace thaw::impl {
@@ -18,13 +18,14 @@ struct AxisPhase {
   int64_t tap_step;
   WindowAxis axis;  // Of that plain convolution.
 };
+using AxisPhases = absl::InlinedVector<AxisPhase, 2>;
 using Phase = std::array<AxisPhase, 3>;
 
-std::vector<AxisPhase> PhasesOf(const WindowAxis& forward) {
+AxisPhases PhasesOf(const WindowAxis& forward) {
   const int64_t stride = forward.stride;
   const int64_t common = std::gcd(stride, forward.dilation);
   const int64_t tap_step = stride / common;
-  std::vector<AxisPhase> phases;
+  AxisPhases phases;
   for (int64_t tap = 0; tap < std::min(tap_step, forward.size); ++tap) {
     const int64_t first_input = (forward.InputAt(0, tap) % stride + stride) % stride;
     if (first_input >= forward.input) continue;

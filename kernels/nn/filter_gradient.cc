@@ -1,5 +1,6 @@
 // The gradient of a convolution with respect to its filter: a sum over all the output pixels.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <optional>
@@ -48,7 +49,7 @@ Tensor SumOverSlabs(int64_t count, int64_t least, ThreadPool& pool,
                     absl::FunctionRef<Tensor(int64_t, int64_t)> sum_of) {
   constexpr uint64_t kMostSlabs = 16;
   const int64_t slabs = std::bit_floor(std::clamp<uint64_t>(count / least, 1, kMostSlabs));
-  std::vector<Tensor> sums(slabs);
+  std::array<Tensor, kMostSlabs> sums;
   const auto sum_slab = [&](int64_t slab, int /*thread*/) {
     sums[slab] = sum_of(count * slab / slabs, count * (slab + 1) / slabs);
   };

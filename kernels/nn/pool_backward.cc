@@ -1,6 +1,7 @@
 // The gradients of pooling, with respect to its input.
 #include <cmath>
 
+#include "absl/container/inlined_vector.h"
 #include "kernels/array/gather.h"
 #include "kernels/array/gradient_terms.h"
 #include "kernels/nn/ops.h"
@@ -45,7 +46,7 @@ Tensor RouteToMaxima(const Tensor& input, const Tensor& grads, const Window& win
   const int64_t image_size = input.size() / window.batch;
   const int64_t pixels = window.output_pixels();
   pool.ParallelFor(window.batch, image_size, [&](int64_t begin, int64_t end) {
-    std::vector<int64_t> offsets;
+    absl::InlinedVector<int64_t, 32> offsets;
     for (int64_t i = begin * pixels; i < end * pixels; ++i) {
       if (i % pixels == 0) ZeroElements(result, i / pixels * image_size, image_size);
       offsets.clear();

@@ -55,8 +55,8 @@ void RunWhole(const BandedConvolutions& job) {
                         ? job.output
                         : Tensor(DType::kFloat, second.OutputShape(second.channels));
   if (!FinishEmptyConvolution(between, job.second_tail, filtered)) {
-    ConvolveFloatsDepthwise(between, job.depthwise_filter, second.channels, second,
-                            job.second_tail, filtered.data<float>(), job.pool);
+    ConvolveFloatsDepthwise(between, job.depthwise_filter, second.channels, second, job.second_tail,
+                            filtered.data<float>(), job.pool);
   }
   if (job.projection != nullptr) Project(job, filtered, 0, filtered.size() / second.channels);
 }

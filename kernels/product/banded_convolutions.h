@@ -1,5 +1,5 @@
-// A convolution, a depthwise one and perhaps a 1x1 one, in a row. Large images between them are made
-// a band of rows at a time, and never leave the cache.
+// A convolution, a depthwise one and perhaps a 1x1 one, in a row. Large images between them are
+// made a band of rows at a time, and never leave the cache.
 #ifndef THAW_KERNELS_PRODUCT_BANDED_CONVOLUTIONS_H_
 #define THAW_KERNELS_PRODUCT_BANDED_CONVOLUTIONS_H_
 

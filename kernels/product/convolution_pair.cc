@@ -170,8 +170,8 @@ double ConvolutionPairFlops(const OpCall& call, std::span<const Shape> inputs,
 HiddenBytes ConvolutionPairScratch(const OpCall& call, std::span<const Shape> inputs, int threads) {
   const StatusOr<PartialShape> between = PairStageOutput(call.attrs, "", inputs[0], inputs[1], 1);
   if (!between.ok()) return {};
-  const int64_t elements =
-      std::min(between->dims().num_elements() * inputs[2].num_elements(), 2 * threads * kBandElements);
+  const int64_t elements = std::min(between->dims().num_elements() * inputs[2].num_elements(),
+                                    2 * threads * kBandElements);
   const int64_t images = inputs.size() > kProjectionFilter ? 2 : 1;
   return {.scratch = images * elements * static_cast<int64_t>(sizeof(float))};
 }
@@ -182,7 +182,9 @@ void RegisterConvolutionPairOp(Registry& registry) {
   OpBuilder op = registry.Op(
       "_Conv2DThenDepthwise(input: T, filter: T, bias: T, depthwise_filter: T, depthwise_bias: T,"
       "projection: P * T) -> (output: T)");
-  op.Attrs("T: {float}; P: int >= 0; projection_clamp: list(float) = []").Shape(ConvolutionPairShape).Flops(ConvolutionPairFlops);
+  op.Attrs("T: {float}; P: int >= 0; projection_clamp: list(float) = []")
+      .Shape(ConvolutionPairShape)
+      .Flops(ConvolutionPairFlops);
   op.Kernel<ConvolutionPair>().Hides(ConvolutionPairScratch);
   op.Attrs(
       "strides: list(int); padding: {'SAME', 'VALID', 'EXPLICIT'}; explicit_paddings: list(int); "

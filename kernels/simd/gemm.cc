@@ -5,6 +5,7 @@
 #include "kernels/simd/gemm.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <utility>
 
@@ -149,23 +150,23 @@ Tile TileFor(const GemmJob& job, const float* const* a_rows, const GemmOutput& c
   // The residual goes in first, as it may lie where the partial sums are about to.
   const bool is_first = block.first == 0;
   const bool is_last = block.first + block.size == job.b.rows;
-  return {.a_rows = a_rows,
-          .run_offsets = block.run_offsets,
-          .runs = block.runs,
-          .run_length = std::min(block.size, job.a.run_length),
-          .a_step = job.a_step,
-          .b = nullptr,
-          .b_stride = 0,
-          .b_is_far = job.b.rows * job.b.columns > kNearElements,
-          .prefetch = nullptr,
-          .prefetch_step = 0,
-          .c = c.data,
-          .c_stride = c.row_stride,
-          .columns = 0,
-          .accumulate = c.accumulate || !is_first,
-          .epilogue = {is_first ? c.epilogue.bias : nullptr,
-                       is_first ? c.epilogue.residual : nullptr,
-                       is_last ? c.epilogue.activation : Activation()}};
+  return {
+      .a_rows = a_rows,
+      .run_offsets = block.run_offsets,
+      .runs = block.runs,
+      .run_length = std::min(block.size, job.a.run_length),
+      .a_step = job.a_step,
+      .b = nullptr,
+      .b_stride = 0,
+      .b_is_far = job.b.rows * job.b.columns > kNearElements,
+      .prefetch = nullptr,
+      .prefetch_step = 0,
+      .c = c.data,
+      .c_stride = c.row_stride,
+      .columns = 0,
+      .accumulate = c.accumulate || !is_first,
+      .epilogue = {is_first ? c.epilogue.bias : nullptr, is_first ? c.epilogue.residual : nullptr,
+                   is_last ? c.epilogue.activation : Activation()}};
 }
 
 void MultiplyBlock(const GemmJob& job, const float* const* a_rows, int64_t count,
@@ -375,7 +376,6 @@ void PackedMatrix::Pack(const MatrixView& b, Tensor storage, ThreadPool* pool) {
   columns_ = b.columns;
   kernels_ = &BestTileKernels();
   if (panels_.size() == 0) return;
-  if (rows_ * columns_ > kNearestElements) sweeps_ = std::make_shared<std::atomic<uint32_t>>(0);
   if (columns_ <= kernels_->lanes / 2) {
     by_columns_ = Tensor(DType::kFloat, {columns_, rows_});
     for (int64_t j = 0; j < columns_; ++j) {
@@ -416,9 +416,10 @@ Tensor PackedMatrix::Unpacked() const {
 
 bool PackedMatrix::NextSweepIsBackwards() const {
   // A lost update costs less than a locked one.
-  const uint32_t sweeps = sweeps_->load(std::memory_order_relaxed);
-  sweeps_->store(sweeps + 1, std::memory_order_relaxed);
-  return sweeps % 2 == 1;
+  const std::atomic_ref<bool> shared(is_backwards_);
+  const bool is_backwards = shared.load(std::memory_order_relaxed);
+  shared.store(!is_backwards, std::memory_order_relaxed);
+  return is_backwards;
 }
 
 void Gemm(const MatrixView& a, const PackedMatrix& b, const GemmOutput& c, ThreadPool* pool) {

@@ -3,9 +3,7 @@
 #define THAW_KERNELS_SIMD_GEMM_H_
 
 #include <array>
-#include <atomic>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -71,7 +69,7 @@ class PackedMatrix {
   int64_t rows_ = 0;
   int64_t columns_ = 0;
   const TileKernels* kernels_ = nullptr;
-  std::shared_ptr<std::atomic<uint32_t>> sweeps_;
+  mutable bool is_backwards_ = false;
 };
 
 // Some adjacent rows of one.

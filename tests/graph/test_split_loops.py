@@ -48,8 +48,13 @@ def stack(step_body, layers=3, g=None, owner=None, inputs=None):
 
     items = owner.op("TensorListFromTensor", x, -1)
     tops = owner.op("TensorListReserve", [-1, UNITS], steps, **FLOATS)
-    ends = functional_while(g, owner, "loop", [owner.const(0), steps, items, tops, *[h] * layers], body)
-    return g, [owner.op("TensorListConcat", ends[3], element_shape=[-1, UNITS], **FLOATS)[0], *ends[4:]]
+    ends = functional_while(
+        g, owner, "loop", [owner.const(0), steps, items, tops, *[h] * layers], body
+    )
+    return g, [
+        owner.op("TensorListConcat", ends[3], element_shape=[-1, UNITS], **FLOATS)[0],
+        *ends[4:],
+    ]
 
 
 def plain(f, step, x, states):
@@ -127,7 +132,9 @@ def tf1_stack(ends_by_result=False, shares_array=False):
     steps = g.op("GatherV2", g.op("Shape", x), 0, 0)
     source, full = g.op("TensorArrayV3", steps, dtype=np.float32, dynamic_size=True)
     full = g.op("TensorArrayScatterV3", source, g.op("Range", 0, steps, 1), x, full)
-    target, empty = (source, full) if shares_array else g.op("TensorArrayV3", steps, dtype="float32")
+    target, empty = (
+        (source, full) if shares_array else g.op("TensorArrayV3", steps, dtype="float32")
+    )
 
     def body(frame, step, flow, low, high):
         item = g.op("TensorArrayReadV3", frame(source), step, frame(full), dtype=np.float32)

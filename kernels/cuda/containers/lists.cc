@@ -15,8 +15,8 @@ void RegisterListKernels(Registry& registry) {
   }
   ShareItemKernels(registry, {"TensorArrayPack", "TensorArrayUnpack", "TensorArrayGradWithShape"});
 
-  ShareItemKernels(registry,
-                   {"EmptyTensorList", "_OperandList", "_JoinOperands", "_SetDeferredItems", "_StackIfAlike"});
+  ShareItemKernels(registry, {"EmptyTensorList", "_OperandList", "_JoinOperands",
+                              "_SetDeferredItems", "_StackIfAlike"});
   for (const char* verb : {"Reserve", "Resize", "Length", "ElementShape", "GetItem", "SetItem",
                            "PushBack", "PopBack", "FromTensor", "Scatter", "ScatterV2", "Split",
                            "ScatterIntoExistingList", "Stack", "Gather", "Concat", "ConcatV2"}) {

@@ -31,7 +31,9 @@ def _layers(g):
     x = g.op("FusedBatchNormV3", x, *[g.numbers(counting(16))] * 4, is_training=False)[0]
     x = g.op("Conv2D", g.op("Relu", x), g.numbers(counting(1, 1, 16, 5)), **same)
     x = g.op("DepthwiseConv2dNative", g.op("Relu6", x), g.numbers(counting(3, 3, 5, 1)), **same)
-    return g.op("BiasAdd", x, g.numbers(counting(5)))
+    x = g.op("BiasAdd", x, g.numbers(counting(5)))
+    x = g.op("Conv2D", x, g.numbers(counting(1, 1, 5, 3)), **same)
+    return g.op("BiasAdd", x, g.numbers(counting(3)))
 
 
 def _dense(g):
@@ -81,7 +83,16 @@ def _loop_products(g):
             store,
         )
         operands = g.op("TensorListSetItem", operands, step, item)
-    return g.op("_SetDeferredItems", items, operands, g.op("_JoinOperands", operands, columns=4))
+    items = g.op("_SetDeferredItems", items, operands, g.op("_JoinOperands", operands, columns=4))
+    return g.op("_StackIfAlike", items)
+
+
+def _summed_products(g):
+    store, total = g.op("_PendingProducts"), g.numbers(counting(3, 4))
+    for rows in (1, 2):
+        x, y = g.numbers(counting(rows, 3)), g.numbers(counting(rows, 4))
+        total = g.op("_AddProductLater", x, y, total, store)
+    return g.op("_AddPendingProducts", total, store)
 
 
 # For ops that have no choice of dtypes, and so no sample, or whose sample has too few different
@@ -89,7 +100,7 @@ def _loop_products(g):
 MORE = [
     *(
         Sample([build.__name__], {"T": ["float32"]}, build)
-        for build in (_layers, _dense, _branch, _list, _array, _loop_products)
+        for build in (_layers, _dense, _branch, _list, _array, _loop_products, _summed_products)
     ),
     *calls("Conv2D DepthwiseConv2dNative", IMAGE, FILTER, **WINDOW),
     *calls("Conv2D DepthwiseConv2dNative", IMAGE, FILTER, **PADDED),
