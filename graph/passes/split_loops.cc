@@ -71,38 +71,37 @@ class LoopSplit {
     const std::vector<Node*> nodes = graph_.nodes();
     const Value items = CollectItems();
     Loop* second = graph_.AddLoop(first_.name, first_.parent);
-    std::vector<Node*> twins(graph_.id_limit());
-    for (Node* node : nodes) {
-      if (is_moved_[node->id]) twins[node->id] = node;
-      if (is_copied_[node->id]) twins[node->id] = Copy(*node);
-    }
-    second->repeat = twins[first_.repeat->id];
+    twins_.resize(graph_.id_limit());
     std::vector<Value*> reads_of_x;
-    for (Node* twin : twins) {
-      if (twin == nullptr) continue;
-      for (Value& input : twin->inputs) {
-        if (twin->id < std::ssize(is_moved_) && IsReplayed(*twin, input)) {
-          reads_of_x.push_back(&input);
-        } else if (Node* source = twins[input.node->id]) {
-          input.node = source;
-        }
-      }
-      for (Condition& test : twin->guard) {
-        if (Node* selector = twins[test.selector->id]) test.selector = selector;
-      }
-      // The whole of the first loop comes before, through the items.
-      for (Node*& control : twin->controls) {
-        if (twins[control->id] != nullptr) control = twins[control->id];
+    for (Node* node : nodes) {
+      if (is_moved_[node->id]) twins_[node->id] = node;
+      if (is_copied_[node->id]) twins_[node->id] = Copy(*node);
+      for (Value& input : node->inputs) {
+        if (IsReplayed(*node, input)) reads_of_x.push_back(&input);
       }
     }
-    for (Node* twin : twins) {
-      if (twin != nullptr) twin->loop = second;
+    second->repeat = twins_[first_.repeat->id];
+    for (Node* node : nodes) {
+      if (node->loop != &first_ && std::ranges::count(node->controls, first_.repeat) > 0) {
+        node->controls.push_back(second->repeat);  // It waited for the whole loop.
+      }
+      if (Node* twin = twins_[node->id]) MoveTo(second, *twin);
     }
     const Value item = ReadItems(items);
     for (Value* read : reads_of_x) *read = item;
   }
 
  private:
+  void MoveTo(Loop* second, Node& node) const {
+    const auto redirect = [&](Node*& source) {
+      if (twins_[source->id] != nullptr) source = twins_[source->id];
+    };
+    node.loop = second;
+    for (Value& input : node.inputs) redirect(input.node);
+    for (Condition& test : node.guard) redirect(test.selector);
+    for (Node*& control : node.controls) redirect(control);
+  }
+
   bool IsReplayed(const Node& reader, Value input) const {
     return input == x_ && is_moved_[reader.id] &&
            Conjoin(reader.guard, step_guard_) == reader.guard;
@@ -211,6 +210,7 @@ class LoopSplit {
   // By id.
   std::vector<bool> is_moved_;
   std::vector<bool> is_copied_;
+  std::vector<Node*> twins_;  // In the second loop: the node itself where it moved, or its copy.
 };
 
 }  // namespace

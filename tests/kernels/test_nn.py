@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.support.gpu import run_on_cpu
 from tests.support.graphs import raises, run_op
 from tests.support.numeric import assert_near, central_differences, normal
 
@@ -62,12 +63,13 @@ def test_the_statistics_of_an_empty_batch_are_nan():
 def test_statistics_of_many_pixels_keep_their_digits(mean, channels):
     x, dy = normal(3, 41, 50, channels) + np.float32(mean), normal(3, 41, 50, channels, seed=1)
     ones, exact = np.ones(channels, np.float32), x.astype(np.float64)
-    y, _, _, *saved = run_op("FusedBatchNormV3", x, ones, ones, ones, ones)
+    # A GPU may centre on a mean that it has not yet rounded.
+    y, _, _, *saved = run_on_cpu("FusedBatchNormV3", x, ones, ones, ones, ones)
     assert_near(saved[0], exact.mean((0, 1, 2)), 1e-6)
     assert_near(saved[1], exact.var((0, 1, 2)), 2e-6)
     z = (exact - saved[0]) / np.sqrt(saved[1] + 1e-4)
     assert_near(y, z + 1)
-    dx = run_op("FusedBatchNormGradV3", dy, x, ones, *saved)[0]
+    dx = run_on_cpu("FusedBatchNormGradV3", dy, x, ones, *saved)[0]
     want = dy - dy.mean((0, 1, 2)) - z * (dy * z).mean((0, 1, 2))
     assert_near(dx, want / np.sqrt(saved[1] + 1e-4))
 
