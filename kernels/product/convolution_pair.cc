@@ -72,9 +72,11 @@ class ConvolutionPair final : public Kernel, public PackingKernel {
     THAW_ASSIGN_OR_RETURN(
         const Window second,
         second_.window.Resolve(first.OutputShape(), depthwise.shape().Slice(0, 2)));
-    THAW_REQUIRE(projection_ == nullptr || projection_->rows() == channels,
-                 "the 1x1 filter must be for ", channels, " channels, but has shape ",
-                 context.input(kProjectionFilter).shape());
+    THAW_REQUIRE(context.num_inputs() == kProjectionFilter ||
+                     (projection_ != nullptr && projection_->rows() == channels &&
+                      context.input(kProjectionBias).size() == projection_->columns()),
+                 "a projection needs a constant 1x1 filter for ", channels,
+                 " channels, and a bias for each of its own");
     const Shape shape = second.OutputShape(projection_ ? projection_->columns() : channels);
     const Tensor* residual = context.num_inputs() > kResidual ? &context.input(kResidual) : nullptr;
     const bool broadcasts = residual != nullptr && residual->shape() != shape;
@@ -109,10 +111,9 @@ class ConvolutionPair final : public Kernel, public PackingKernel {
     THAW_REQUIRE(count == 2 || count == 3, "a projection has 2 or 3 inputs, not ", count);
     THAW_ASSIGN_OR_RETURN(projection_clamp_, ParseClamp(context.attrs(), "projection_"));
     const Tensor* filter = context.constant(kProjectionFilter);
-    const Tensor* bias = context.constant(kProjectionBias);
-    THAW_REQUIRE(filter != nullptr && bias != nullptr && filter->rank() == 4 &&
-                     filter->shape().Product(0, 2) == 1 && bias->size() == filter->dim(3),
-                 "a projection needs a constant 1x1 filter, and a constant bias for each channel");
+    if (filter == nullptr || filter->rank() != 4 || filter->shape().Product(0, 2) != 1) {
+      return OkStatus();
+    }
     projection_ = context.Derive<PackedMatrix>(kProjectionFilter, Cat(filter->shape()), [&] {
       return PackedMatrix(MatrixView::Dense(filter->data<float>(), filter->dim(2), filter->dim(3)),
                           &context.pool());

@@ -158,6 +158,13 @@ double MatMulAheadFlops(const OpCall& /*call*/, std::span<const Shape> inputs,
   return 2.0 * outputs[0][0] * inputs[1].num_elements();
 }
 
+// A block of items, and its products.
+HiddenBytes MatMulAheadStore(const OpCall& /*call*/, std::span<const Shape> inputs,
+                             int /*threads*/) {
+  if (inputs[0].rank() != 2 || inputs[1].rank() != 2 || 2 * inputs[0][0] > kRowsAhead) return {};
+  return {.kept = kRowsAhead * (inputs[0][1] + inputs[1][1]) * int64_t{sizeof(float)}};
+}
+
 }  // namespace
 
 void RegisterMatMulAheadOps(Registry& registry) {
@@ -169,6 +176,7 @@ void RegisterMatMulAheadOps(Registry& registry) {
       .Attrs("M: int >= 0")
       .Shape(MatMulAheadShape)
       .Flops(MatMulAheadFlops)
+      .Hides(MatMulAheadStore)
       .Kernel<MatMulAhead>();
 }
 

@@ -121,6 +121,13 @@ double AddProductLaterFlops(const OpCall& /*call*/, std::span<const Shape> input
   return 2.0 * inputs[0].num_elements() * inputs[1][1];
 }
 
+HiddenBytes PendingRows(const OpCall& /*call*/, std::span<const Shape> inputs, int /*threads*/) {
+  if (inputs[0].rank() != 2 || inputs[1].rank() != 2) return {};
+  const Shape sum = {inputs[0][1], inputs[1][1]};
+  if (!IsWorthWaiting(inputs[0][0], sum)) return {};
+  return {.kept = kMostRowsPending * (sum[0] + sum[1]) * int64_t{sizeof(float)}};
+}
+
 }  // namespace
 
 void RegisterMatMulLaterOps(Registry& registry) {
@@ -131,6 +138,7 @@ void RegisterMatMulLaterOps(Registry& registry) {
       .Attrs("broadcasts: bool = true")
       .Shape(AddProductLaterShape)
       .Flops(AddProductLaterFlops)
+      .Hides(PendingRows)
       .Kernel(AddProductLater);
   registry.Op("_AddPendingProducts(sum: float, store: variant) -> (output: float)")
       .Shape(SameAsInput<>)

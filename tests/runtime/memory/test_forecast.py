@@ -4,9 +4,14 @@ import numpy as np
 import pytest
 
 import thaw
+from tests.graph.test_loop_products import sum_feeds, summed_products
+from tests.graph.test_pair_convolutions import projected
+from tests.graph.test_split_loops import feeds_of, plain
+from tests.graph.test_split_loops import stack as split_stack
 from tests.support.control_flow import cond, functional_while, while_loop
 from tests.support.cudnn_rnn import Network
 from tests.support.graphs import GraphBuilder, raises
+from tests.support.numeric import normal
 from tests.support.training import add_variable
 
 WIDTH = 256
@@ -128,6 +133,17 @@ def test_kernels_declare_their_scratch(model, request_):
     graph, shape = model("resource")
     options = {"gpus": "none", "threads": 2, "measure": True}
     assert_near_measured(thaw.memory(graph, shapes={"x": shape}, **request_, **options))
+
+
+def test_the_nodes_that_passes_make_are_forecast():
+    block, stack, total = projected(), split_stack(plain), summed_products()
+    for g, fetches, feeds in [
+        (*block, {"x:0": normal(8, 64, 64, 3), "r:0": normal(8, 64, 64, 24)}),
+        (*stack, feeds_of(200, 2)),
+        (total[0], total[1][0], sum_feeds(40, 7)),
+    ]:
+        options = {"gpus": "none", "threads": 2, "measure": True}
+        assert_near_measured(thaw.memory(g.graph(), fetches, feeds=feeds, **options))
 
 
 def test_a_constant_filter_needs_no_room_to_be_transformed():
