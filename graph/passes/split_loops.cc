@@ -6,6 +6,7 @@
 
 #include "graph/guard.h"
 #include "graph/passes/flood.h"
+#include "graph/passes/loop_editor.h"
 #include "graph/passes/multiply_ahead.h"
 #include "graph/passes/product_node.h"
 
@@ -29,20 +30,11 @@ bool CanBeSplit(const Graph& graph, const Loop& loop) {
 // A product with weights enough to repay another loop, that every whole step computes.
 bool IsCandidate(const Node& node) {
   constexpr int64_t kLeastWeights = 64 << 10;
-  const Tensor* weights = node.loop == nullptr ? nullptr : WeightsOfDenseLayer(node);
-  if (weights == nullptr || weights->size() < kLeastWeights || node.loop->repeat == nullptr ||
-      node.guard.empty() || node.guard != node.loop->repeat->guard) {
-    return false;
-  }
+  const Tensor* weights = RunsOnEveryStep(node) ? WeightsOfDenseLayer(node) : nullptr;
+  if (weights == nullptr || weights->size() < kLeastWeights) return false;
   const Node& joined = *node.inputs[0].node;
-  const Node& test = *node.guard.back().selector;
   return JoinsTwoMatrices(joined) && joined.guard == node.guard &&
-         joined.inputs[0].node->loop == node.loop && !LooksLikeSequenceItem(joined.inputs[0]) &&
-         test.loop == node.loop && test.attrs().Int("choices") == 2 &&
-         std::ranges::all_of(
-             test.guard,
-             [&](const Condition& outer) { return outer.selector->loop != node.loop; }) &&
-         test.guard.size() + 1 == node.guard.size();
+         joined.inputs[0].node->loop == node.loop && !LooksLikeSequenceItem(joined.inputs[0]);
 }
 
 // Moves `product`, and all in its loop that depends on it, to a second loop.
@@ -51,6 +43,7 @@ class LoopSplit {
   LoopSplit(Graph& graph, Node& product)
       : graph_(graph),
         product_(product),
+        editor_(graph, product, "/inputs"),
         first_(*product.loop),
         step_guard_(product.guard),
         x_(product.inputs[0].node->inputs[0]) {
@@ -160,50 +153,33 @@ class LoopSplit {
     return copy;
   }
 
-  enum class Place : uint8_t { kOutside, kEveryTest, kEveryStep };
-
-  // In or around the loop that the product is in by now.
-  Value Add(Place place, std::string_view op, Attrs attrs, std::vector<Value> inputs) {
-    Node& node = *graph_.AddLike(product_, op, std::move(attrs), std::move(inputs));
-    node.call.name += "/inputs";
-    if (place != Place::kEveryStep) node.guard.pop_back();
-    if (place == Place::kOutside) node.loop = node.loop->parent;
-    return node.output();
-  }
-
   Value Integer(int32_t value) {
     return graph_.AddConstant(product_.name(), Tensor::Scalar(value));
   }
-
-  Value AddCarry(Value initial) {
-    return Add(Place::kEveryTest, "_Carry", TypeAttr(initial.dtype()), {initial, initial});
-  }
-  void SetNext(Value carry, Value next) {
-    carry.node->inputs[1] = Add(Place::kEveryStep, "_Hold", TypeAttr(next.dtype()), {next});
-  }
-
   static Attrs OfFloats() { return {{"element_dtype", Attr::Of(DType::kFloat)}}; }
 
+  // While the product is still in the first loop.
   Value CollectItems() {
     Attrs attrs = OfFloats();
     attrs.Set("shape_type", Attr::Of(DType::kInt32));
-    const Value list = AddCarry(
-        Add(Place::kOutside, "EmptyTensorList", std::move(attrs), {Integer(-1), Integer(-1)}));
-    SetNext(list, Add(Place::kEveryStep, "TensorListPushBack", OfFloats(), {list, x_}));
-    const Value last = Add(Place::kEveryStep, "_Hold", TypeAttr(DType::kVariant), {list});
-    int& choice = last.node->guard.back().choice;
-    choice = 1 - choice;
-    return Add(Place::kOutside, "_Exit", TypeAttr(DType::kVariant), {last});
+    const Value list = editor_.AddCarry(
+        editor_.AddOutside("EmptyTensorList", std::move(attrs), {Integer(-1), Integer(-1)})
+            .output());
+    editor_.SetNext(list, editor_.AddInside("TensorListPushBack", OfFloats(), {list, x_}).output());
+    return editor_.AddExit(list).output();
   }
 
+  // Once it is in the second.
   Value ReadItems(Value items) {
-    const Value step = AddCarry(Integer(0));
-    SetNext(step, Add(Place::kEveryStep, "AddV2", TypeAttr(DType::kInt32), {step, Integer(1)}));
-    return Add(Place::kEveryStep, "TensorListGetItem", OfFloats(), {items, step, Integer(-1)});
+    const Value step = editor_.AddCarry(Integer(0));
+    editor_.SetNext(
+        step, editor_.AddInside("AddV2", TypeAttr(DType::kInt32), {step, Integer(1)}).output());
+    return editor_.AddInside("TensorListGetItem", OfFloats(), {items, step, Integer(-1)}).output();
   }
 
   Graph& graph_;
   Node& product_;
+  LoopEditor editor_;
   Loop& first_;
   const Guard step_guard_;
   const Value x_;

@@ -6,6 +6,7 @@
 #include "kernels/autodiff/sparse_gradient.h"
 #include "kernels/containers/items.h"
 #include "kernels/math/reduce.h"
+#include "kernels/product/pending_products.h"
 
 namespace thaw::impl {
 namespace {
@@ -34,6 +35,7 @@ struct GradientAccumulator final : Object {
   std::string Describe() const override { return "an accumulator"; }
 
   Tensor sum;
+  PendingProducts pending;
 };
 
 Status NewAccumulator(KernelContext& context) {
@@ -50,9 +52,30 @@ Status Accumulate(KernelContext& context) {
   return AddGradient(accumulator->sum, context.TakeInput(1), context.pool());
 }
 
-Status Accumulated(KernelContext& context) {
-  THAW_ASSIGN_OR_RETURN(const auto* accumulator,
+Status AccumulateProduct(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(auto* accumulator,
                         context.object<GradientAccumulator>(0, "an accumulator"));
+  Tensor& sum = accumulator->sum;
+  THAW_REQUIRE(sum.dtype() == DType::kFloat && sum.device() == nullptr,
+               "the accumulator must already hold floats, on the host");
+  return accumulator->pending.Add(context.input(1), context.input(2), /*broadcasts=*/false, sum,
+                                  context.pool());
+}
+
+double AccumulateProductFlops(const OpCall& /*call*/, std::span<const Shape> inputs,
+                              std::span<const Shape> /*outputs*/) {
+  return 2.0 * inputs[1].num_elements() * inputs[2][1];
+}
+
+HiddenBytes AccumulatedRows(const OpCall& /*call*/, std::span<const Shape> inputs,
+                            int /*threads*/) {
+  return PendingProducts::Forecast(inputs[1], inputs[2]);
+}
+
+Status Accumulated(KernelContext& context) {
+  THAW_ASSIGN_OR_RETURN(auto* accumulator,
+                        context.object<GradientAccumulator>(0, "an accumulator"));
+  THAW_RETURN_IF_ERROR(accumulator->pending.Finish(accumulator->sum, context.pool()));
   Tensor& sum = OutputItem(context, 0, accumulator->sum);
   if (!sum.has_value()) {
     THAW_ASSIGN_OR_RETURN(sum,
@@ -115,6 +138,13 @@ void RegisterGradientSums(Registry& registry) {
       .Traits(kStateful)
       .Shape(UnknownShapes)
       .Kernel(Accumulate);
+  // The term is transpose(x) @ y.
+  registry.Op("_AccumulateProduct(accumulator: resource, x: float, y: float) -> ()")
+      .Traits(kStateful)
+      .Shape(UnknownShapes)
+      .Flops(AccumulateProductFlops)
+      .Hides(AccumulatedRows)
+      .Kernel(AccumulateProduct);
   registry.Op("_Accumulated(accumulator: resource, shape: int32) -> (sum: T)")
       .Attrs(kGradientTypes)
       .Traits(kStateful)

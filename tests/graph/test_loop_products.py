@@ -220,3 +220,24 @@ def test_a_sum_that_the_loop_reads_is_kept_whole():
     g, results = summed_products(is_read=True)
     assert "product/last" not in profiled(g, results, sum_feeds(2, 1))
     assert_unchanged(g, results[1], sum_feeds(5, 2))
+
+
+@pytest.mark.parametrize(("steps", "batch"), [(40, 7), (2, 65), (0, 2)])
+def test_own_gradients_sum_their_products_later(steps, batch):
+    g = GraphBuilder()
+    h, w = g.placeholder("h", np.float32), g.placeholder("w", np.float32)
+
+    def body(f, step, h, w):
+        twice = f.op("MatMul", f.op("Tanh", f.op("MatMul", h, w)), w)
+        return f.op("Tanh", twice), w
+
+    last = functional_while(g, g, "loop", [g.const(0), g.const(steps), h, w], body)[2]
+    graph = g.graph()
+    (gradient,) = graph.gradients(str(last), [str(w)])
+    feeds = {"h:0": normal(batch, 300), "w:0": normal(300, 300, seed=1) / 20}
+    session = thaw.Session(graph, gpus="none")
+    assert_near(
+        session.run(gradient, feeds), thaw.Session(graph, optimize=False).run(gradient, feeds), 1e-4
+    )
+    nodes = thaw.profile(session, gradient, feeds, runs=1).nodes
+    assert not steps or any(node.op == "_Accumulate" and node.flops for node in nodes)

@@ -92,7 +92,10 @@ def _summed_products(g):
     for rows in (1, 2):
         x, y = g.numbers(counting(rows, 3)), g.numbers(counting(rows, 4))
         total = g.op("_AddProductLater", x, y, total, store)
-    return g.op("_AddPendingProducts", total, store)
+    accumulator = g.op("_Accumulator")
+    first = g.op("_Accumulate", accumulator, g.op("_AddPendingProducts", total, store))
+    last = g.op("_AccumulateProduct", accumulator, x, y, control=[first])
+    return g.op("_Accumulated", accumulator, [3, 4], T="float32", control=[last])
 
 
 # For ops that have no choice of dtypes, and so no sample, or whose sample has too few different
