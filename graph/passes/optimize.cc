@@ -2,6 +2,7 @@
 
 #include "core/limits.h"
 #include "graph/passes/defer_products.h"
+#include "graph/passes/derive_shapes.h"
 #include "graph/passes/fold_batch_norm.h"
 #include "graph/passes/foreign_nodes.h"
 #include "graph/passes/fuse_elementwise.h"
@@ -35,6 +36,7 @@ StatusOr<std::vector<FrozenVariable>> Optimize(Graph& graph, const Evaluator& ev
   THAW_RETURN_IF_ERROR(SplitLoops(graph));
   THAW_RETURN_IF_ERROR(MultiplyAhead(graph));
   THAW_RETURN_IF_ERROR(SumProductsLater(graph));
+  THAW_RETURN_IF_ERROR(DeriveShapes(graph));
   THAW_RETURN_IF_ERROR(FuseElementwise(graph));
   return frozen;
 }

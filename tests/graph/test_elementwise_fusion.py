@@ -189,3 +189,22 @@ def test_a_malformed_chain_in_a_file_is_refused(ops, arguments, results):
     )
     with raises("INVALID_ARGUMENT", "_ElementwiseChain"):
         g.session().run(outputs, feeds)
+
+
+def test_a_value_whose_shape_alone_a_gradient_needs_is_not_stored():
+    g = GraphBuilder()
+    x, *terms = (g.placeholder(name, np.float32) for name in "xab")
+    for term in terms:
+        x = g.op("AddV2", x, term, name=f"plus_{term[0]}")
+    y = g.op("Tanh", x)
+    graph = g.graph()
+    gradients = graph.gradients(str(y), ["a:0", "b:0"])
+    feeds = {"x:0": floats(500, 1), "a:0": floats(500), "b:0": floats(1, 1)}
+    wanted = thaw.Session(graph, optimize=False).run(gradients, feeds)
+    session = thaw.Session(graph, gpus="none")
+    for got, want in zip(session.run(gradients, feeds), wanted, strict=True):
+        np.testing.assert_allclose(got, want, rtol=1e-6, strict=True)
+    peak = thaw.memory(graph, gradients, feeds=feeds, gpus="none", measure=True).devices[0]
+    assert peak.measured_bytes < 2.5 * 500 * 500 * 4
+    with raises("INVALID_ARGUMENT", "'plus_a'"):
+        session.run(gradients, feeds | {"x:0": floats(3)})

@@ -16,9 +16,13 @@ OPS_THAT_DIFFERENTIATE = {"SymbolicGradient", "ThawGradient"}
 RUNTIME_SOURCES = ["graph/**/*.cc", "graph/**/*.h", "runtime/*.cc", "runtime/*.h"]
 LOOPS = {"Enter", "RefEnter", "StatelessWhile", "While"}
 # Passes that have nothing to do in a model with none of these ops. Each looks for its own first.
-PASS_TRIGGERS = dict.fromkeys(
-    ["defer_products", "multiply_ahead", "split_loops", "sum_products"], LOOPS
-)
+PASS_TRIGGERS = {
+    "defer_products": LOOPS,
+    "derive_shapes": OPS_THAT_DIFFERENTIATE,
+    "multiply_ahead": LOOPS,
+    "split_loops": LOOPS,
+    "sum_products": LOOPS,
+}
 # Where a name stands like this, the code only looks for the op.
 COMPARISON = re.compile(r'(\bIs\(|[=!]= |(starts|ends)_with\()"\w+"')
 
