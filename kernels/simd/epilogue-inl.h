@@ -25,7 +25,7 @@ inline constexpr int64_t kFloatLanes = hn::MaxLanes(FloatTag());
 // A line that another core has read would otherwise be fetched twice: to share, and then to own.
 HWY_INLINE void PrefetchForWriting(const float* address) {
 #if HWY_ARCH_X86_64
-  asm volatile("prefetchw %a0" : : "p"(address));  // Highway's targets leave this one out.
+  asm volatile("prefetchw %0" : : "m"(*address));  // Highway's targets leave this one out.
 #else
   __builtin_prefetch(address, 1);
 #endif
