@@ -284,6 +284,13 @@ void RunJob(const GemmJob& job, bool backwards, ThreadPool* pool) {
     row_parts = DivideUp(is_cached ? std::max(row_parts, wanted) : row_parts, threads) * threads;
   }
   row_parts = std::min(tiles, std::max(row_parts, DivideUp(wanted, 2 * panels)));
+  if (job.source == PanelSource::kPacked) {
+    // The first task to use a block of B needs tiles enough to fetch the next one meanwhile.
+    constexpr int64_t kLeastTiles = 16;
+    int64_t most = std::max(tiles / kLeastTiles, DivideUp(job.rows, kBlockRows));
+    if (by_rows || panels % threads != 0) most = DivideUp(most, threads) * threads;
+    row_parts = std::min(row_parts, most);
+  }
   const int64_t column_parts = std::min(panels, DivideUp(wanted, row_parts));
 
   const int64_t tasks = row_parts * column_parts;
